@@ -1,0 +1,4 @@
+package registry
+
+// MarketplaceConfig holds the configuration under marketplace.
+type MarketplaceConfig struct{}

@@ -1,0 +1,4 @@
+package registry
+
+// VisionConfig holds the configuration under cameras, vision and notify.
+type VisionConfig struct{}

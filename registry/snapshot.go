@@ -1,0 +1,34 @@
+package registry
+
+import "slices"
+
+// Snapshot is everything that one person can use in one workspace, at one
+// moment. Nothing changes it once it is assembled.
+type Snapshot struct {
+	Config *Config
+	// Err is why nothing may be dispatched: config.yaml has not been valid
+	// since the start, or assembly failed.
+	Err         error
+	Controllers []ControllerSpec  // the registered ones
+	NotSetUp    map[string]string // the others, each with its fix
+	Executors   []*Executor       // the usable ones, by precedence; no hidden channel
+	Actions     []*Action         // by name; none that is shadowed
+	Problems    []Problem
+	Grants      Grants
+
+	roles    map[string][]*Executor
+	channels map[[2]string]*Executor
+}
+
+// Role returns the executors that fill a role, most preferred first.
+func (s *Snapshot) Role(role string) []*Executor { return s.roles[role] }
+
+// Channel returns a hidden executor to the controller that owns it, else nil.
+func (s *Snapshot) Channel(controller, name string) *Executor {
+	return s.channels[[2]string{controller, name}]
+}
+
+// Registered reports whether a controller can be dispatched to.
+func (s *Snapshot) Registered(controller string) bool {
+	return slices.ContainsFunc(s.Controllers, func(c ControllerSpec) bool { return c.Name == controller })
+}
