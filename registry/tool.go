@@ -29,3 +29,12 @@ type Tool struct {
 	// TakesWorkspace says that its `workspace` argument picks the scope of the call.
 	TakesWorkspace bool `json:"takes_workspace,omitempty"`
 }
+
+// Cost is the size in bytes of what a model reads about the tool on every turn.
+func (t Tool) Cost() int {
+	cost := len(t.Name) + len(t.Description)
+	if t.Input != nil {
+		cost += len(t.Input.doc)
+	}
+	return cost
+}
