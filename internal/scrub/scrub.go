@@ -110,8 +110,10 @@ func (s *Secrets) list() []string {
 }
 
 // Text is the package's Text with the secrets masked.
-func (s *Secrets) Text(text string) string {
-	text = Text(text)
+func (s *Secrets) Text(text string) string { return s.Mask(Text(text)) }
+
+// Mask masks the secrets, and changes nothing else.
+func (s *Secrets) Mask(text string) string {
 	for _, value := range s.list() {
 		text = strings.ReplaceAll(text, value, Mask)
 	}

@@ -1,0 +1,135 @@
+// Package sqlite is the store of one user on one machine: a file, and a queue
+// in memory that the file's queued tasks refill after a restart.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // registers the driver
+
+	"errandry/internal/store"
+	"errandry/internal/tasks"
+)
+
+// FULL syncs every commit: NORMAL could lose an acknowledged task, or the claim
+// that keeps an effect from running twice, when the power fails.
+const options = "_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=journal_size_limit(33554432)"
+
+const readers = 4
+
+// Store is an open SQLite store.
+type Store struct {
+	*store.DB
+	queue
+	pool *sql.DB
+
+	// Only the store's one writer uses these.
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+}
+
+// Open opens or creates the database at path.
+func Open(ctx context.Context, path string) (*Store, error) {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
+	pool, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(readers + 1)
+	pool.SetMaxIdleConns(readers + 1)
+	s := &Store{pool: pool, statements: map[string]*sql.Stmt{}}
+	if s.conn, err = pool.Conn(ctx); err == nil {
+		s.DB, err = store.Open(ctx, s, pool)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", path, err), pool.Close())
+	}
+	return s, nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error {
+	s.DB.Close()
+	var failures []error
+	for _, statement := range s.statements {
+		failures = append(failures, statement.Close())
+	}
+	return errors.Join(append(failures, s.conn.Close(), s.pool.Close())...)
+}
+
+// Types implements store.Dialect. AUTOINCREMENT keeps a cursor meaningful even
+// after every event has been pruned.
+func (s *Store) Types() *strings.Replacer {
+	return strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{key}}", "TEXT", "{{blob}}", "BLOB")
+}
+
+// Begin implements store.Dialect.
+func (s *Store) Begin(context.Context) (store.Tx, error) {
+	t := &tx{Store: s}
+	return t, t.Defer("BEGIN IMMEDIATE")
+}
+
+// tx is written as plain statements on one connection, so that they stay
+// prepared from one transaction to the next.
+type tx struct {
+	*Store
+	committed bool
+}
+
+func (t *tx) prepare(query string) (*sql.Stmt, error) {
+	statement, ok := t.statements[query]
+	if ok {
+		return statement, nil
+	}
+	statement, err := t.conn.PrepareContext(context.Background(), query)
+	if err == nil {
+		t.statements[query] = statement
+	}
+	return statement, err
+}
+
+func (t *tx) Exec(query string, args ...any) (int64, error) {
+	statement, err := t.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (t *tx) Defer(query string, args ...any) error {
+	_, err := t.Exec(query, args...)
+	return err
+}
+
+func (t *tx) Scan(query string, args []any, into ...any) error {
+	statement, err := t.prepare(query)
+	if err != nil {
+		return err
+	}
+	return statement.QueryRow(args...).Scan(into...)
+}
+
+func (t *tx) Commit(deliver []*tasks.Task, _ []string) error {
+	if err := t.Defer("COMMIT"); err != nil {
+		return err
+	}
+	t.committed = true
+	t.push(deliver...)
+	return nil
+}
+
+func (t *tx) Rollback() {
+	if !t.committed {
+		_ = t.Defer("ROLLBACK") // SQLite has already rolled back after some errors
+	}
+}
