@@ -127,6 +127,13 @@ func (r *Repo) With(variables ...string) *Repo {
 	return &next
 }
 
+// In returns a Repo for the same repository, with dir as its work tree.
+func (r *Repo) In(dir string) *Repo {
+	next := r.With("GIT_WORK_TREE=" + dir)
+	next.dir = dir
+	return next
+}
+
 // Config returns a setting as the files give it. The key is in lower case.
 func (r *Repo) Config(key string) string { return r.config[key] }
 
