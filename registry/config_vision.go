@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -89,7 +90,7 @@ func (c VisionConfig) Validate() error {
 
 func (c Camera) validate() error {
 	if strings.TrimSpace(c.Source) == "" {
-		return fmt.Errorf("source is missing")
+		return errors.New("source is missing")
 	}
 	for _, area := range c.Ignore {
 		if len(area) != 4 || slices.Min(area) < 0 || slices.Max(area) > 100 || area[0] >= area[2] || area[1] >= area[3] {
@@ -137,6 +138,14 @@ func (c Camera) Resolve(env environ.Env) (Camera, error) {
 	return c, err
 }
 
+// Shown is the camera's source without anything that could be a secret.
+func (c Camera) Shown() string {
+	if strings.ContainsAny(c.Source, "@?") || strings.Contains(c.Source, "://") {
+		return HostOf(c.Source)
+	}
+	return c.Source
+}
+
 // Vars names the variables that the endpoint refers to.
 func (m VisionModel) Vars() []string { return environ.Names(m.BaseURL, m.Model, m.APIKey) }
 
@@ -175,8 +184,9 @@ func expandEach(env environ.Env, texts ...*string) (err error) {
 // topics hide in the rest.
 func HostOf(address string) string {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" {
-		return "an invalid address"
+	// An @ beyond the host means that a password's slash has been taken for the host's end.
+	if err != nil || parsed.Host == "" || parsed.User == nil && strings.Contains(address, "@") && parsed.Port() != "" {
+		return "an address"
 	}
 	return parsed.Scheme + "://" + parsed.Host
 }

@@ -1,0 +1,148 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/icholy/digest"
+
+	"errandry/internal/fault"
+	"errandry/registry"
+)
+
+// webCamera reads an address that serves either one picture or Motion JPEG.
+type webCamera struct {
+	address   string // without the login
+	login     *url.Userinfo
+	transport *http.Transport
+	client    *http.Client
+	basic     bool // the camera has asked for the password in the clear
+}
+
+func newWebCamera(address *url.URL) *webCamera {
+	bare := *address
+	bare.User = nil
+	c := &webCamera{address: bare.String(), login: address.User, transport: &http.Transport{}}
+	c.client = &http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.URL.Hostname() != bare.Hostname() || len(via) > 5 {
+			return fault.New(fault.InvalidConfig, "it redirects to %s; if that is the camera, make it the source", registry.HostOf(next.URL.String()))
+		}
+		return nil
+	}}
+	if password, _ := c.login.Password(); c.login != nil {
+		c.client.Transport = &digest.Transport{Username: c.login.Username(), Password: password, Transport: c.transport}
+	}
+	return c
+}
+
+func (c *webCamera) read(ctx context.Context, out sink) error {
+	defer c.transport.CloseIdleConnections()
+	for sleep(ctx, out.due()) {
+		if err := c.fetch(ctx, out); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *webCamera) fetch(ctx context.Context, out sink) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.address, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Cache-Control", "no-cache")
+	if password, _ := c.login.Password(); c.basic {
+		request.SetBasicAuth(c.login.Username(), password)
+	}
+	response, err := c.client.Do(request)
+	if err != nil {
+		code := fault.Unavailable
+		if Hopeless(err) {
+			code = fault.InvalidConfig
+		}
+		return fault.New(code, "the camera at %s cannot be reached: %w", registry.HostOf(c.address), errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized && c.login != nil && !c.basic && offersBasic(response):
+		c.basic = true
+		return nil
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return fault.New(fault.InvalidConfig, "the camera refused the login (HTTP %d); check its username and password", status)
+	case status != http.StatusOK:
+		return fault.New(fault.Unavailable, "the camera answered HTTP %d %s; check its address", status, http.StatusText(status))
+	case strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "multipart/"):
+		return readParts(response.Body, out)
+	}
+	return readPicture(response.Body, response.ContentLength, out)
+}
+
+func offersBasic(response *http.Response) bool {
+	return slices.ContainsFunc(response.Header.Values("Www-Authenticate"), func(challenge string) bool {
+		return strings.HasPrefix(strings.ToLower(challenge), "basic")
+	})
+}
+
+// readParts reads Motion JPEG until it stops. The boundary is taken from the
+// body, since many cameras misstate it in their header.
+func readParts(body io.Reader, out sink) error {
+	buffered := bufio.NewReaderSize(body, 256<<10)
+	var opening []byte
+	for !bytes.HasPrefix(opening, []byte("--")) {
+		line, err := buffered.ReadSlice('\n')
+		if err != nil {
+			return lost(err)
+		}
+		opening = bytes.Clone(line)
+	}
+	parts := multipart.NewReader(io.MultiReader(bytes.NewReader(opening), buffered), string(bytes.TrimSpace(opening[2:])))
+	for {
+		part, err := parts.NextRawPart()
+		if err != nil {
+			return lost(err)
+		}
+		if out.due() > 0 {
+			continue
+		}
+		length, _ := strconv.ParseInt(part.Header.Get("Content-Length"), 10, 64)
+		if err := readPicture(part, length, out); err != nil {
+			return err
+		}
+	}
+}
+
+// readPicture trusts a stated length, so as not to wait for the next frame to
+// learn that this one is whole.
+func readPicture(body io.Reader, length int64, out sink) error {
+	if length > maxBytes {
+		return errTooLarge
+	}
+	var picture bytes.Buffer
+	if length > 0 {
+		picture.Grow(int(length) + bytes.MinRead)
+	} else {
+		length = maxBytes + 1
+	}
+	if _, err := picture.ReadFrom(io.LimitReader(body, length)); err != nil {
+		return lost(err)
+	}
+	if picture.Len() > maxBytes {
+		return errTooLarge
+	}
+	out.put(picture.Bytes())
+	return nil
+}
+
+func lost(cause error) error {
+	return fault.New(fault.Unavailable, "the camera's stream broke off: %w", cause)
+}
