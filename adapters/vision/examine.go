@@ -1,0 +1,70 @@
+package vision
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"strings"
+	"sync"
+
+	"errandry/adapters"
+	"errandry/adapters/vision/judge"
+	"errandry/internal/environ"
+	"errandry/registry"
+)
+
+// Examine takes a frame from each camera, and has the model judge a blank
+// picture: nobody has agreed to send it a real one.
+func (a *Adapter) Examine(ctx context.Context, scope *adapters.Scope) []adapters.Finding {
+	config := scope.Snapshot.Config
+	names := config.CameraNames()
+	if len(names) == 0 {
+		return []adapters.Finding{{Kind: "camera", Name: "cameras", Optional: true, Detail: "none is set up", Fix: "run `errandry camera add`"}}
+	}
+	findings := make([]adapters.Finding, len(names)+1)
+	var looks sync.WaitGroup
+	for i, name := range names {
+		looks.Go(func() {
+			frame, err := a.Look(ctx, config.Cameras[name], scope.Env)
+			if findings[i] = finding("camera", name, err); err == nil {
+				findings[i].Detail = fmt.Sprintf("sends frames of %d×%d", frame.Size().X, frame.Size().Y)
+			}
+		})
+	}
+	findings[len(names)] = examineModel(ctx, config.Vision, scope.Env)
+	looks.Wait()
+	return findings
+}
+
+func examineModel(ctx context.Context, model registry.VisionModel, env environ.Env) adapters.Finding {
+	const kind = "vision model"
+	if model.Model == "" {
+		return adapters.Finding{Kind: kind, Name: "vision", Optional: true, Detail: "none is set up, so no monitor can start", Fix: "run `errandry camera add`"}
+	}
+	resolved, err := model.Resolve(env)
+	if err == nil {
+		var blank bytes.Buffer
+		_ = jpeg.Encode(&blank, image.NewGray(image.Rect(0, 0, 224, 224)), nil)
+		_, err = judge.New(resolved).Ask(ctx, "the picture is dark", blank.Bytes())
+	}
+	found := finding(kind, model.Model, err)
+	if err == nil {
+		found.Detail = "gives verdicts, at " + registry.HostOf(resolved.BaseURL)
+	}
+	return found
+}
+
+// finding splits an error into its cause and the fix that follows the semicolon.
+func finding(kind, name string, err error) adapters.Finding {
+	found := adapters.Finding{Kind: kind, Name: name, OK: err == nil}
+	if err == nil {
+		return found
+	}
+	found.Detail, found.Fix = err.Error(), "check its entry in config.yaml"
+	if cut := strings.LastIndex(found.Detail, "; "); cut >= 0 {
+		found.Detail, found.Fix = found.Detail[:cut], found.Detail[cut+2:]
+	}
+	return found
+}
