@@ -75,7 +75,7 @@ func (f *Frame) Size() image.Point { return f.size }
 // interval is how soon the next frame is worth decoding. Decoding is nearly
 // all that an idle monitor does, so larger frames are sampled less often.
 func (f *Frame) interval() time.Duration {
-	cost := time.Duration(f.size.X*f.size.Y)*300*time.Nanosecond + time.Duration(len(f.jpeg))*time.Microsecond
+	cost := time.Duration(f.size.X*f.size.Y)*230*time.Nanosecond + time.Duration(len(f.jpeg))*time.Microsecond
 	return min(max(cost, time.Second/fastestRate), time.Second)
 }
 

@@ -82,7 +82,7 @@ func (s *Sketch) Distance(other *Sketch) int {
 		moved[min(max(brightness, blue, red), 255)]++
 	}
 	changed := 0
-	for _, count := range moved[min(max(5*moved.median(), lowestBar), highestBar)+1:] {
+	for _, count := range moved[min(max(7*moved.median()+3, lowestBar), highestBar)+1:] {
 		changed += count
 	}
 	if changed < fewestCells {

@@ -59,3 +59,9 @@ func (b backlog) longest() (index int) {
 	}
 	return index
 }
+
+// before counts the shots that are older than s.
+func (b backlog) before(s shot) int {
+	count, _ := slices.BinarySearchFunc(b, s.since, func(other shot, since time.Time) int { return other.since.Compare(since) })
+	return count
+}

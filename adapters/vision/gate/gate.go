@@ -77,78 +77,91 @@ func (g *Gate) See(frame *capture.Frame) {
 // judge now, or else neither.
 func (g *Gate) Next(now time.Time) (*Alert, *capture.Frame) {
 	for len(g.backlog) > 0 {
-		run, familiar := g.unfamiliar()
-		pick, eager := g.choose(run, familiar)
-		if pick >= 0 {
+		known, verdict := g.firstKnown()
+		choice := g.whileArmed
+		if g.holding {
+			choice = g.whileHolding
+		}
+		if pick, ok := choice(known, verdict); ok {
 			g.lastStir = now
-			if !eager && now.Sub(g.lastCall) < g.pause {
+			if !pick.eager && now.Sub(g.lastCall) < g.pause {
 				return nil, nil
 			}
-			g.asked, g.backlog = g.backlog[pick], g.backlog[pick+1:]
+			g.asked = g.backlog[pick.shot]
+			g.backlog = slices.Delete(g.backlog, pick.standsFrom, pick.shot+1)
 			g.lastCall, g.lastNovelty = now, g.memory.novelty(g.asked.frame)
 			return nil, g.asked.frame
 		}
-		known := g.backlog[len(run)]
-		g.backlog = g.backlog[len(run)+1:]
 		if !g.holding && now.Sub(g.lastStir) >= quietAfter {
 			g.pause = 0
 		}
-		if alert := g.apply(known, *familiar); alert != nil {
+		shot := g.backlog[known]
+		g.backlog = g.backlog[known+1:]
+		if alert := g.apply(shot, verdict); alert != nil {
 			return alert, nil
 		}
 	}
 	return nil, nil
 }
 
-// unfamiliar returns the shots before the first whose verdict is remembered,
-// and that verdict, if there is such a shot.
-func (g *Gate) unfamiliar() (backlog, *judge.Verdict) {
+// firstKnown finds the first shot whose verdict is remembered. If there is
+// none, it returns the length of the backlog.
+func (g *Gate) firstKnown() (int, judge.Verdict) {
 	for i, shot := range g.backlog {
 		if verdict, ok := g.memory.recall(shot.frame); ok {
-			return g.backlog[:i], &verdict
+			return i, verdict
 		}
 	}
-	return g.backlog, nil
+	return len(g.backlog), judge.Verdict{}
 }
 
-// choose picks the shot of a run to judge, or -1 if none is worth it, and says
-// whether it should not wait for the pause to pass.
-func (g *Gate) choose(run backlog, next *judge.Verdict) (pick int, eager bool) {
-	switch {
-	case len(run) == 0, g.holding && next != nil && !next.Hit:
-		return -1, false
-	case !g.holding:
-		pick, novelty := g.peak(run, next != nil)
-		return pick, novelty > 3*g.lastNovelty && g.pause > 2*firstPause
-	}
-	// While the condition holds, only a false spell long enough to re-arm matters.
-	if pick = slices.IndexFunc(run, g.cleared); pick >= 0 {
-		return pick, true
-	}
-	if pick = run.longest(); run[pick].span() >= rearmAfter {
-		return pick, false
-	}
-	if next != nil {
-		return -1, false
-	}
-	return len(run) - 1, false
+// pick is a shot that is worth a call.
+type pick struct {
+	shot       int
+	standsFrom int  // the shots from here up to it need no call of their own
+	eager      bool // it need not wait for the pause to pass
 }
 
-// peak finds the height of the first event in the run that is already over.
-// If none is, the newest frame shows the most.
-func (g *Gate) peak(run backlog, over bool) (pick, novelty int) {
-	height := 0
-	for i, shot := range run {
-		if novelty = g.memory.novelty(shot.frame); novelty >= height {
-			pick, height = i, novelty
-		} else if novelty < height/2 {
-			return pick, height
+// whileArmed picks the shot that shows the most that is new. That is the
+// newest, unless an earlier one stands out, as a brief event does.
+func (g *Gate) whileArmed(known int, _ judge.Verdict) (pick, bool) {
+	if known == 0 {
+		return pick{}, false
+	}
+	standsOut := func(a, b int) bool { return 3*a > 4*b }
+	novelty, best := make([]int, len(g.backlog)), 0
+	for i, shot := range g.backlog {
+		if verdict, ok := g.memory.recall(shot.frame); ok && verdict.Hit {
+			break
+		} else if ok {
+			continue
+		}
+		novelty[i] = g.memory.novelty(shot.frame)
+		if novelty[i] > novelty[best] || i == len(novelty)-1 && !standsOut(novelty[best], novelty[i]) {
+			best = i
 		}
 	}
-	if over {
-		return pick, height
+	// It stands for the way up to it, but not for an earlier event beyond a dip.
+	from := best
+	for dip := novelty[best]; from > 0 && !standsOut(novelty[from-1], dip); from-- {
+		dip = min(dip, novelty[from-1])
 	}
-	return len(run) - 1, novelty
+	return pick{best, from, novelty[best] > 3*g.lastNovelty && g.pause > 2*firstPause}, true
+}
+
+// whileHolding looks only for a false spell that is long enough to re-arm.
+func (g *Gate) whileHolding(known int, verdict judge.Verdict) (pick, bool) {
+	unknown, over := g.backlog[:known], known < len(g.backlog)
+	if known == 0 || over && !verdict.Hit {
+		return pick{}, false
+	}
+	if i := slices.IndexFunc(unknown, g.cleared); i >= 0 {
+		return pick{shot: i, eager: true}, true
+	}
+	if i := unknown.longest(); unknown[i].span() >= rearmAfter {
+		return pick{shot: i}, true
+	}
+	return pick{shot: known - 1}, !over
 }
 
 // cleared reports whether the scene has come to rest most of the way back to a false one.
@@ -163,6 +176,7 @@ func (g *Gate) Learn(verdict judge.Verdict) *Alert {
 	g.reach, _ = g.memory.fromFalse(g.asked.frame)
 	switch {
 	case verdict.Hit:
+		g.backlog = g.backlog[g.backlog.before(g.asked):]
 		g.pause = min(max(2*g.pause, firstHoldPause), longestHold)
 	case g.holding:
 		g.pause = rearmAfter
@@ -174,7 +188,7 @@ func (g *Gate) Learn(verdict judge.Verdict) *Alert {
 
 // Unjudged takes back the frame that Next returned, to offer it again.
 func (g *Gate) Unjudged() {
-	g.backlog, g.pause = slices.Insert(g.backlog, 0, g.asked), 0
+	g.backlog, g.pause = slices.Insert(g.backlog, g.backlog.before(g.asked), g.asked), 0
 	g.backlog.trim()
 }
 
