@@ -28,13 +28,57 @@ const (
 
 // Manifest holds what every kind of manifest has.
 type Manifest struct {
-	Name        string `json:"name"`
-	Version     string `json:"version,omitempty"`
-	Description string `json:"description,omitempty"`
-	Source      Source `json:"source"`
-	Dir         string `json:"dir,omitempty"`  // empty for a built-in
-	File        string `json:"file,omitempty"` // empty for a built-in
+	Name        string   `json:"name"`
+	Version     string   `json:"version,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Source      Source   `json:"source"`
+	Dir         string   `json:"dir,omitempty"`  // empty for a built-in
+	File        string   `json:"file,omitempty"` // empty for a built-in
+	Author      string   `json:"author,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Marketplace bool     `json:"marketplace,omitempty"` // installed from an index
+
+	text []byte // the file as it was parsed
 }
+
+// MarketplaceMarker is the file that marks an item's folder as installed from an index.
+const MarketplaceMarker = ".marketplace"
+
+// Foreign reports whether someone other than the user may have written the
+// manifest. What such a manifest claims counts for nothing until it is trusted.
+func (m *Manifest) Foreign() bool {
+	return m.Source == Project || m.Source == Runtime || m.Marketplace
+}
+
+// Origin says where the manifest came from, for a person who must judge it.
+func (m *Manifest) Origin() string {
+	switch {
+	case m.Source == Builtin:
+		return "built in"
+	case m.Marketplace:
+		return "marketplace, " + m.File
+	}
+	return string(m.Source) + ", " + m.File
+}
+
+// Document returns the whole manifest as JSON, with the keys that Errandry ignores.
+func (m *Manifest) Document() json.RawMessage {
+	node, err := parseYAML(m.text)
+	if err != nil {
+		return nil
+	}
+	return toJSON(node)
+}
+
+// Script names the adapter that runs entry points, and its built-in executor.
+// Run is its operation.
+const (
+	Script = "script"
+	Run    = "run"
+)
+
+// Block is the type of every action block.
+const Block = "block"
 
 // Executor says how work runs: on which adapter, in which roles, under which policy.
 type Executor struct {
@@ -46,7 +90,14 @@ type Executor struct {
 	Operations     []Operation     `json:"operations,omitempty"` // the adapter's own, with the manifest's laid over them
 	Settings       json.RawMessage `json:"-"`                    // the adapter's options, ${VAR} not yet expanded
 	Hidden         bool            `json:"-"`                    // a channel that only its controller can reach
+	Command        []string        `json:"command,omitempty"`    // run instead of an entry point
+	Env            []string        `json:"env,omitempty"`        // the variables and secrets that its script gets
+
+	overrides []operationFile
 }
+
+// ID is the subject under which the executor is trusted.
+func (e *Executor) ID() string { return "executor:" + e.Name }
 
 // Operation returns the named operation, if the executor has it.
 func (e *Executor) Operation(name string) (Operation, bool) {
@@ -80,16 +131,17 @@ type Action struct {
 	Confirm  *bool         `json:"confirm,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	Executor string        `json:"executor,omitempty"` // pins one by name
+
+	EntryPoint   string   `json:"entry_point,omitempty"`
+	Command      []string `json:"command,omitempty"`      // run instead of an entry point
+	Covers       []string `json:"covers,omitempty"`       // workspace files that an approval also covers
+	Env          []string `json:"env,omitempty"`          // the variables and secrets that it gets
+	Network      bool     `json:"network,omitempty"`      // a read-only action may use the network
+	Exclusive    bool     `json:"exclusive,omitempty"`    // one run at a time in a workspace
+	Dependencies []string `json:"dependencies,omitempty"` // shown, never installed
+
+	inputs params
 }
 
 // ID is the action's unambiguous name, TYPE:NAME.
 func (a *Action) ID() string { return a.Type + ":" + a.Name }
-
-// Problem is something that does not work, with what to do about it.
-type Problem struct {
-	Name    string `json:"name,omitempty"`
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
-	Message string `json:"message"`
-	Hint    string `json:"hint,omitempty"`
-}

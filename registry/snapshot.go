@@ -1,11 +1,16 @@
 package registry
 
-import "slices"
+import (
+	"slices"
+
+	"errandry/internal/environ"
+)
 
 // Snapshot is everything that one person can use in one workspace, at one
 // moment. Nothing changes it once it is assembled.
 type Snapshot struct {
-	Config *Config
+	Workspace string // its folder
+	Config    *Config
 	// Err is why nothing may be dispatched: config.yaml has not been valid
 	// since the start, or assembly failed.
 	Err         error
@@ -13,11 +18,31 @@ type Snapshot struct {
 	NotSetUp    map[string]string // the others, each with its fix
 	Executors   []*Executor       // the usable ones, by precedence; no hidden channel
 	Actions     []*Action         // by name; none that is shadowed
+	Hooks       []*Hook           // by name; none that is shadowed
+	Unusable    []Unusable
+	Shadowed    []Shadowed
 	Problems    []Problem
 	Grants      Grants
 
 	roles    map[string][]*Executor
 	channels map[[2]string]*Executor
+	builtins map[string]*Executor
+	trust    map[*Executor]bool // the verdict on each foreign executor that wants a role
+}
+
+// Unusable is an executor that is not trusted, or that its adapter cannot run here.
+type Unusable struct {
+	Executor *Executor
+	Err      error
+
+	check func(*Executor, environ.Env) error
+}
+
+// Shadowed is a manifest that lost its name to one of higher precedence.
+type Shadowed struct {
+	ID       string
+	Manifest *Manifest
+	By       *Manifest
 }
 
 // Role returns the executors that fill a role, most preferred first.

@@ -1,0 +1,210 @@
+package registry
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"errandry/internal/plainjson"
+)
+
+// The limits of a file that a person writes. Values are counted with every
+// alias expanded, which is what stops an alias bomb.
+const (
+	MaxFileSize = 1 << 20
+	maxValues   = 20_000
+	maxDepth    = 64
+)
+
+// Decode reads a user's YAML, or JSON, into a struct. The keys of structs match
+// in any letter case, with or without _ and -; the keys of maps stay as they
+// are written. An unknown key is an error. Every error is a *Problem.
+func Decode(text []byte, into any) error { return decode(text, into, rejectUnknown) }
+
+func decode(text []byte, into any, unknown unknownKeys) error {
+	node, err := parseYAML(text)
+	if err != nil {
+		return err
+	}
+	return decodeNode(node, into, unknown)
+}
+
+// readFile reads a regular file, and one byte more than parseYAML accepts.
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() { // opening a pipe would block
+		return nil, errors.New("it is not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), MaxFileSize)+bytes.MinRead))
+	_, err = text.ReadFrom(io.LimitReader(file, MaxFileSize+1))
+	return bytes.Clone(text.Bytes()), err
+}
+
+// parseYAML returns the one document in text, with no alias or merge key left.
+func parseYAML(text []byte) (*yaml.Node, error) {
+	if len(text) > MaxFileSize {
+		return nil, &Problem{Message: "the file is larger than 1 MiB", Hint: "move the data into a file of its own"}
+	}
+	found := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			budget := maxValues
+			return expand(found, 0, &budget)
+		case err != nil:
+			return nil, yamlProblem(err)
+		case isNull(found):
+			found = document.Content[0]
+		case !isNull(document.Content[0]):
+			return nil, problemAt(&document, "a second document starts here").hint("remove the --- line")
+		}
+	}
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
+
+func expand(node *yaml.Node, depth int, budget *int) (*yaml.Node, error) {
+	if *budget--; *budget < 0 || depth > maxDepth {
+		return nil, problemAt(node, "the file has more than %d values or %d levels, with its aliases expanded", maxValues, maxDepth)
+	}
+	if node.Kind == yaml.AliasNode {
+		return expand(node.Alias, depth+1, budget)
+	}
+	out := *node
+	out.Content = make([]*yaml.Node, len(node.Content))
+	for i, child := range node.Content {
+		var err error
+		if out.Content[i], err = expand(child, depth+1, budget); err != nil {
+			return nil, err
+		}
+	}
+	if out.Kind == yaml.MappingNode {
+		return &out, merge(&out)
+	}
+	return &out, nil
+}
+
+// merge replaces a mapping's << key with the pairs that it brings, and refuses
+// a key that is written twice.
+func merge(mapping *yaml.Node) error {
+	var own, inherited []*yaml.Node
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		switch key, value := pair[0], pair[1]; {
+		case key.Kind != yaml.ScalarNode:
+			return problemAt(key, "a key must be plain text").hint("put quotes around a value that starts with { or [")
+		case key.Tag == "!!merge" && value.Kind == yaml.MappingNode:
+			inherited = append(inherited, value)
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			inherited = append(inherited, value.Content...)
+		case seen[key.Value]:
+			return problemAt(key, "%.64q is set twice", key.Value).hint("keep one of them")
+		default:
+			seen[key.Value], own = true, append(own, key, value)
+		}
+	}
+	for _, other := range inherited {
+		if other.Kind != yaml.MappingNode {
+			return problemAt(other, "<< can only merge mappings")
+		}
+		for pair := range slices.Chunk(other.Content, 2) {
+			if !seen[pair[0].Value] {
+				seen[pair[0].Value], own = true, append(own, pair...)
+			}
+		}
+	}
+	mapping.Content = own
+	return nil
+}
+
+// yamlHints turns the parser's complaints into what a person should change.
+var yamlHints = [][2]string{
+	{"mapping values are not allowed", "put quotes around a value that contains a colon and a space"},
+	{"cannot start any token", "indent with spaces, not tabs, and put quotes around a value that starts with @ or `"},
+	{"tab character", "indent with spaces, not tabs"},
+	{"UTF-", "save the file as UTF-8"},
+	{"control characters", "save the file as UTF-8"},
+	{"alphabetic or numeric", "put quotes around a value that starts with * or &"},
+	{"unknown anchor", "put quotes around a value that starts with *"},
+	{"unknown escape", "use single quotes around a value that contains a backslash"},
+	{"expected", "check the indentation, quotes and brackets from this line on"},
+}
+
+func yamlProblem(err error) *Problem {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
+	}
+	problem := &Problem{Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	if match := regexp.MustCompile(`line (\d+): (.*)`).FindStringSubmatch(problem.Message); match != nil {
+		problem.Line, _ = strconv.Atoi(match[1])
+		problem.Message = match[2]
+	}
+	for _, known := range yamlHints {
+		if strings.Contains(problem.Message, known[0]) {
+			return problem.hint(known[1])
+		}
+	}
+	return problem
+}
+
+// toJSON keeps the order of keys and, where JSON allows it, the spelling of
+// numbers. What JSON has no form for, such as a date, becomes the text as written.
+func toJSON(node *yaml.Node) json.RawMessage {
+	var parts [][]byte
+	switch node.Kind {
+	case yaml.MappingNode:
+		var fields object
+		for pair := range slices.Chunk(node.Content, 2) {
+			fields.set(pair[0].Value, toJSON(pair[1]))
+		}
+		return fields.json()
+	case yaml.SequenceNode:
+		for _, item := range node.Content {
+			parts = append(parts, toJSON(item))
+		}
+		return slices.Concat([]byte("["), bytes.Join(parts, []byte(",")), []byte("]"))
+	}
+	var value any
+	if tag := node.ShortTag(); slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, tag) && node.Decode(&value) == nil {
+		if json.Valid([]byte(node.Value)) {
+			return json.RawMessage(node.Value)
+		}
+		if doc, err := json.Marshal(value); err == nil {
+			return doc
+		}
+	}
+	return quote(node.Value)
+}
+
+func quote(text string) json.RawMessage {
+	doc, _ := plainjson.Marshal(text)
+	return doc
+}
+
+// object builds a JSON object whose keys stay in the order that they were set.
+type object []byte
+
+func (o *object) set(key string, value json.RawMessage) {
+	*o = append(append(append(append(*o, ','), quote(key)...), ':'), value...)
+}
+
+func (o *object) json() json.RawMessage {
+	return slices.Concat([]byte("{"), bytes.TrimPrefix(*o, []byte(",")), []byte("}"))
+}
