@@ -90,3 +90,7 @@ type Facts map[string]any
 // Attention is the fact, a sentence, that says what a person still has to do
 // about a task. While it is set, the task leads `status` and is never pruned.
 const Attention = "attention"
+
+// Checkpoint is the kind of record in which a resumable job keeps, under its
+// task's id, what it needs to start again. It is deleted when the task ends.
+const Checkpoint = "checkpoint"

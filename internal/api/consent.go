@@ -16,8 +16,12 @@ var (
 	OpenForm = command[ConfirmArgs, Form]("form.open", DispatchRight)
 	// AnswerForm brings back what the client made of the form.
 	AnswerForm = command[FormAnswer, None]("form.answer", FormRight)
-	// Decide is a person's decision, in the terminal or on the page.
-	Decide = command[DecideArgs, Task]("decide", ApproveRight)
+	// Decided waits until the approval is closed, for as long as a call may wait,
+	// and replies whether it is.
+	Decided = query[ConfirmArgs, bool]("decided")
+	// Decide is a person's decision, in the terminal or on the page. Anything
+	// but a refusal takes ApproveRight.
+	Decide = command[DecideArgs, Task]("decide", ReadRight)
 	// Questions lists the pending approvals, oldest first.
 	Questions = query[QuestionsArgs, []Question]("questions")
 )

@@ -12,9 +12,8 @@ import (
 var (
 	History = query[HistoryArgs, []Row]("history")
 	Inspect = query[InspectArgs, Detail]("inspect")
-	// Changes waits, for up to half a minute, until something has changed since
-	// this connection last asked. It replies with what: "tasks", "registry".
-	Changes = query[None, []string]("changes")
+	// Changes waits, for up to half a minute, until a count is not the one given.
+	Changes = query[Counts, Counts]("changes")
 	Audit   = Method[AuditArgs, []store.Audited]{Spec{"audit", AdminRight, true}}
 )
 
@@ -68,4 +67,11 @@ type Detail struct {
 // AuditArgs asks for the lines after a place in the audit record.
 type AuditArgs struct {
 	After int64 `json:"after,omitempty"`
+}
+
+// Counts go up when tasks change, and when what can be dispatched or trusted
+// does. They are never zero.
+type Counts struct {
+	Tasks    int64 `json:"tasks"`
+	Registry int64 `json:"registry"`
 }

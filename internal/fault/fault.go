@@ -19,6 +19,7 @@ const (
 	Ambiguous     Code = "ambiguous"
 	TooLarge      Code = "too_large"
 	Conflict      Code = "conflict"
+	Unauthorized  Code = "unauthorized"
 	Forbidden     Code = "forbidden"
 	Declined      Code = "declined"
 	RateLimited   Code = "rate_limited"

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"errandry/internal/fault"
 	"errandry/internal/tasks"
@@ -58,6 +59,13 @@ func (db *DB) Tasks(ctx context.Context, q tasks.Query) ([]*tasks.Task, error) {
 		w.equal("workspace || ''", q.Workspace)
 	} else {
 		w.equal("workspace", q.Workspace)
+	}
+	if len(q.Within) > 0 {
+		names := make([]any, len(q.Within))
+		for i, name := range q.Within {
+			names[i] = name
+		}
+		w.and("workspace || '' IN (?"+strings.Repeat(", ?", len(names)-1)+")", names...)
 	}
 	if q.Before != "" {
 		w.and("seq < (SELECT seq FROM tasks WHERE id = ?)", q.Before)

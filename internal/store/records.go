@@ -22,25 +22,26 @@ func (db *DB) Get(ctx context.Context, kind, key string, value any) (found bool,
 type Table[T any] struct {
 	db      *DB
 	kind    string
-	changed *wake.Watcher
+	changes *wake.Counter
 
 	mu   sync.Mutex
-	rows map[string]T // nil when they must be read again
+	rows map[string]T
+	read int64 // the count of changes when rows were read
 }
 
 // NewTable returns the table of a kind of record.
 func NewTable[T any](db *DB, kind string) *Table[T] {
-	return &Table[T]{db: db, kind: kind, changed: db.Watch(tasks.Recorded(kind))}
+	return &Table[T]{db: db, kind: kind, changes: db.Counter(tasks.Recorded(kind))}
 }
 
 // All returns the records by key. The caller must not change the map.
 func (t *Table[T]) All(ctx context.Context) (map[string]T, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.changed.Fired() && t.rows != nil {
+	count := t.changes.Count()
+	if count == t.read {
 		return t.rows, nil
 	}
-	t.rows = nil
 	all := map[string]T{}
 	err := t.db.each(ctx, `SELECT key, value FROM records WHERE kind = $1`, []any{t.kind}, func(rows *sql.Rows) error {
 		var key string
@@ -49,10 +50,11 @@ func (t *Table[T]) All(ctx context.Context) (map[string]T, error) {
 		all[key] = value
 		return err
 	})
-	if err == nil {
-		t.rows = all
+	if err != nil {
+		return nil, err
 	}
-	return t.rows, err
+	t.rows, t.read = all, count
+	return all, nil
 }
 
 // Put stores a record, or deletes it if value is nil, and audits that.

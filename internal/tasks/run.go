@@ -114,8 +114,9 @@ func (r *run) start(ctx context.Context) (*Plan, error) {
 			return nil
 		}
 		t.adopt(plan)
-		if consent, needed := consentFor(r.scope, plan, t.Repeat); needed && !t.approved(consent.Version) {
-			if len(t.Approvals) > 0 {
+		consent, needed := consentFor(r.scope, plan, t.Repeat)
+		if asked := len(t.Approvals) > 0 && t.Attempt == 0; (needed || asked) && !t.approved(consent.Version) {
+			if asked {
 				consent.Summary = "Changed since it was approved. " + consent.Summary
 			}
 			c.ask(consent, r.scope.Snapshot.Config)

@@ -6,8 +6,9 @@ import (
 )
 
 // Cancel stops a task, and returns once it has ended or ctx has.
-func (l *Lifecycle) Cancel(ctx context.Context, task *Task) (*Task, error) {
+func (l *Lifecycle) Cancel(ctx context.Context, task *Task, audit Entry) (*Task, error) {
 	task, err := l.update(ctx, task, func(c *Change) error {
+		c.Audit = []Entry{audit}
 		switch t := c.Task; {
 		case !t.State.Live() || t.Cancelling:
 			return errNoChange

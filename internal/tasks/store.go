@@ -79,6 +79,7 @@ type Chunk struct {
 type Query struct {
 	Workspace, Person, Controller, RequestKey string
 
+	Within    []string // workspaces
 	State     State
 	Live      bool
 	Attention bool   // live, or with the attention fact

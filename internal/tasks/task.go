@@ -34,6 +34,9 @@ const (
 	Unknown   State = "unknown" // interrupted; its effects may have happened
 )
 
+// States lists them all.
+var States = []State{AwaitingApproval, Queued, Running, Completed, Failed, TimedOut, Cancelled, Declined, Unknown}
+
 // Live reports whether a task in this state has yet to end.
 func (s State) Live() bool { return s == AwaitingApproval || s == Queued || s == Running }
 

@@ -47,6 +47,9 @@ func (c *Change) end(state State, cause error) {
 	if state == Unknown {
 		c.Records = append(c.Records, Record{Kind: fenceRecord, Key: t.Fingerprint, Value: t.ID})
 	}
+	if t.Resumable {
+		c.Records = append(c.Records, Record{Kind: adapters.Checkpoint, Key: t.ID})
+	}
 	c.Signal = true
 	c.raise(adapters.Event{Kind: EventEnded, Text: fmt.Sprintf("%s: %s", t.Label, state), Quiet: t.Folded()})
 }

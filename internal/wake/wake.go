@@ -2,7 +2,10 @@
 // A wake-up carries no data: the store holds the truth, and waiters reread it.
 package wake
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Hub connects those who fire topics with those who watch them. Its zero value
 // is ready to use.
@@ -46,16 +49,6 @@ func (w *Watcher) Stop() {
 	}
 }
 
-// Fired reports, without blocking, whether a wake-up was pending, and takes it.
-func (w *Watcher) Fired() bool {
-	select {
-	case <-w.C:
-		return true
-	default:
-		return false
-	}
-}
-
 // Fire wakes the watchers of the topics. It never blocks.
 func (h *Hub) Fire(topics ...string) {
 	h.mu.Lock()
@@ -81,4 +74,29 @@ func wakeAll(watchers map[*Watcher]struct{}) {
 		default:
 		}
 	}
+}
+
+// Counter turns wake-ups into a number that any count of readers can compare.
+type Counter struct {
+	watcher *Watcher
+	count   int64 // guarded by the hub
+}
+
+// Counter starts counting. Its count begins at the time, so that one from an
+// earlier process is not taken for the same.
+func (h *Hub) Counter(topics ...string) *Counter {
+	return &Counter{watcher: h.Watch(topics...), count: time.Now().UnixMilli()}
+}
+
+// Count returns a higher number than before if a topic has fired since.
+func (c *Counter) Count() int64 {
+	// Waiting out a Fire that is under way keeps a woken reader from missing it.
+	c.watcher.hub.mu.Lock()
+	defer c.watcher.hub.mu.Unlock()
+	select {
+	case <-c.watcher.C:
+		c.count++
+	default:
+	}
+	return c.count
 }

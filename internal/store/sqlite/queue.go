@@ -42,7 +42,7 @@ func (s *Store) Work(ctx context.Context, worker store.Worker) error {
 	if err != nil {
 		return err
 	}
-	if err := worker.Recover(ctx, "Errandry crashed or was killed while this ran", func(holder string) bool { return holder == worker.Holder() }); err != nil {
+	if err := worker.Recover(ctx, "Errandry crashed or was killed while this ran", func(string) bool { return false }); err != nil {
 		return err
 	}
 	slices.Reverse(queued)
