@@ -79,6 +79,19 @@ func (db *DB) Tasks(ctx context.Context, q tasks.Query) ([]*tasks.Task, error) {
 	return found, err
 }
 
+// CountLive counts the live tasks by state.
+func (db *DB) CountLive(ctx context.Context) (map[tasks.State]uint64, error) {
+	counts := map[tasks.State]uint64{}
+	err := db.each(ctx, `SELECT state, COUNT(*) FROM tasks WHERE attention = 1 GROUP BY state`, nil, func(rows *sql.Rows) error {
+		var state tasks.State
+		var count uint64
+		err := rows.Scan(&state, &count)
+		counts[state] = count
+		return err
+	})
+	return counts, err
+}
+
 // EventQuery selects events, of one task or of one workspace.
 type EventQuery struct {
 	TaskID, Workspace, Person string

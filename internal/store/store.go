@@ -28,6 +28,8 @@ type Dialect interface {
 	// process or any other. That one rule keeps event cursors in commit order,
 	// locks exclusive and deadlocks impossible.
 	Begin(ctx context.Context) (Tx, error)
+	// Renumber makes a table's next seq follow those that were copied into it.
+	Renumber(tx Tx, table string) error
 }
 
 // Tx is a writing transaction.

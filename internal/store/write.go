@@ -121,7 +121,15 @@ type statement struct {
 
 // Commit makes a change durable, all of it or none.
 func (db *DB) Commit(ctx context.Context, change *tasks.Change) error {
-	// Encoding happens here, so that the one writer does nothing but write.
+	apply, err := prepare(change)
+	if err != nil {
+		return err
+	}
+	return db.do(ctx, change.Topics(), apply)
+}
+
+// prepare encodes a change beforehand, so that the one writer does nothing but write.
+func prepare(change *tasks.Change) (apply func(*batch) error, err error) {
 	var failures []error
 	encode := func(value any) []byte {
 		doc, err := plainjson.Marshal(value)
@@ -133,10 +141,7 @@ func (db *DB) Commit(ctx context.Context, change *tasks.Change) error {
 		save = taskStatement(change.Task, encode)
 	}
 	rest := otherStatements(change, encode)
-	if err := errors.Join(failures...); err != nil {
-		return err
-	}
-	return db.do(ctx, change.Topics(), func(b *batch) error {
+	return func(b *batch) error {
 		if change.Task != nil {
 			if err := b.saveTask(change, save); err != nil {
 				return err
@@ -148,7 +153,7 @@ func (db *DB) Commit(ctx context.Context, change *tasks.Change) error {
 			}
 		}
 		return nil
-	})
+	}, errors.Join(failures...)
 }
 
 func taskStatement(t *tasks.Task, encode func(any) []byte) statement {

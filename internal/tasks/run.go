@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"errandry/adapters"
@@ -30,15 +31,16 @@ func (i interruption) Error() string { return string(i) }
 
 // run is a task while this process holds it. It is the task's adapters.Host.
 type run struct {
-	life    *Lifecycle
-	scope   *adapters.Scope
-	id      string
-	attempt int
-	stop    context.CancelCauseFunc
-	secrets scrub.Secrets
-	log     logStream
-	inbox   inbox
-	ticker  ticker
+	life      *Lifecycle
+	scope     *adapters.Scope
+	id        string
+	attempt   int
+	stop      context.CancelCauseFunc
+	resumable atomic.Bool
+	secrets   scrub.Secrets
+	log       logStream
+	inbox     inbox
+	ticker    ticker
 
 	mu   sync.Mutex
 	task *Task // the latest revision seen
@@ -134,6 +136,7 @@ func (r *run) start(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	r.attempt = r.task.Attempt
+	r.resumable.Store(r.task.Resumable)
 	return plan, nil
 }
 

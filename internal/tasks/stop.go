@@ -41,14 +41,20 @@ func (l *Lifecycle) Cancel(ctx context.Context, task *Task, audit Entry) (*Task,
 // holder is not alive, and watches the clock for every pending approval.
 func (l *Lifecycle) Recover(ctx context.Context, why string, alive func(holder string) bool) error {
 	var failures []error
+	judged := map[string]bool{}
+	isAlive := func(holder string) bool {
+		if !judged[holder] {
+			judged[holder] = alive(holder)
+		}
+		return judged[holder]
+	}
 	for _, state := range []State{Running, AwaitingApproval} {
 		found, err := l.store.Tasks(ctx, Query{Live: true, State: state})
 		failures = append(failures, err)
 		for _, task := range found {
-			// Only the holder that was listed is judged: a later one may be too new for alive to know.
-			if holder := task.Holder; holder != "" && !l.isRunning(task) && !alive(holder) {
+			if holder, attempt := task.Holder, task.Attempt; holder != "" && !l.isRunning(task) && !isAlive(holder) {
 				task, err = l.update(ctx, task, func(c *Change) error {
-					if c.Task.Holder != holder {
+					if c.Task.Holder != holder || c.Task.Attempt != attempt {
 						return errNoChange
 					}
 					c.interrupt(why)
@@ -73,9 +79,15 @@ func (l *Lifecycle) Close(ctx context.Context) {
 	l.mu.Lock()
 	l.closing = true
 	l.mu.Unlock()
+	const why = "Errandry was stopped while this ran"
+	l.each(func(r *run) {
+		if r.resumable.Load() { // nothing is gained by waiting for it
+			r.stop(interruption(why))
+		}
+	})
 	defer context.AfterFunc(ctx, func() {
 		l.halt()
-		l.Interrupt("Errandry was stopped while this ran")
+		l.Interrupt(why)
 	})()
 	l.running.Wait()
 	l.halt()

@@ -71,6 +71,15 @@ func (c *Change) interrupt(why string) {
 	}
 }
 
+// Copied returns the change that ends a live task in a copy of its store.
+func Copied(task *Task) *Change {
+	c := &Change{Task: task.clone()}
+	c.Task.Rev++
+	c.Task.Resumable = false
+	c.interrupt("it was live when this copy of the store was made")
+	return c
+}
+
 func (c *Change) raise(event adapters.Event) *Event {
 	c.Events = append(c.Events, Event{Event: event, TaskID: c.Task.ID, At: time.Now()})
 	return &c.Events[len(c.Events)-1]

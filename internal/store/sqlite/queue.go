@@ -50,6 +50,9 @@ func (s *Store) Work(ctx context.Context, worker store.Worker) error {
 	return nil
 }
 
+// Obstacle implements store.Queue. The one worker takes everything.
+func (s *Store) Obstacle(context.Context, *tasks.Task) string { return "" }
+
 func (q *queue) push(delivered ...*tasks.Task) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

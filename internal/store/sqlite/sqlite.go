@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -36,6 +37,14 @@ type Store struct {
 
 // Open opens or creates the database at path.
 func Open(ctx context.Context, path string) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite gives its other files this one's permissions.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
 	pool, err := sql.Open("sqlite", address.String())
 	if err != nil {
@@ -68,6 +77,9 @@ func (s *Store) Close() error {
 func (s *Store) Types() *strings.Replacer {
 	return strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{key}}", "TEXT", "{{blob}}", "BLOB")
 }
+
+// Renumber implements store.Dialect. SQLite does it by itself.
+func (s *Store) Renumber(store.Tx, string) error { return nil }
 
 // Begin implements store.Dialect.
 func (s *Store) Begin(context.Context) (store.Tx, error) {
