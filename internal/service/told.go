@@ -1,0 +1,118 @@
+package service
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strconv"
+	"sync"
+
+	"errandry/internal/api"
+	"errandry/internal/store"
+	"errandry/internal/tasks"
+)
+
+const (
+	toldLimit   = 2048
+	urgentShown = 4
+	// heardRecord holds the latest urgent event that any of a person's clients
+	// was told in a workspace, so that one raised while none was open is not missed.
+	heardRecord = "heard"
+)
+
+// told is the news that a caller has had. It forgets the oldest, at worst
+// ending one wait early.
+type told struct {
+	mu            sync.Mutex
+	recent, older map[string]bool
+	urgent        map[string]int64 // by workspace
+}
+
+func newsKey(event tasks.Event) string {
+	switch event.Kind {
+	case tasks.EventApproval:
+		return event.Approval
+	case tasks.EventEnded:
+		return event.TaskID
+	}
+	return strconv.FormatInt(event.Seq, 10)
+}
+
+func (t *told) has(key string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.recent[key] || t.older[key]
+}
+
+func (t *told) lacksAny(events []tasks.Event) bool {
+	return slices.ContainsFunc(events, func(e tasks.Event) bool { return !t.has(newsKey(e)) })
+}
+
+func (t *told) add(key string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.recent == nil || len(t.recent) >= toldLimit {
+		t.recent, t.older = map[string]bool{}, t.recent
+	}
+	t.recent[key] = true
+}
+
+func (t *told) addTask(task *tasks.Task) {
+	for _, approval := range task.Approvals {
+		t.add(approval.ID)
+	}
+	if !task.State.Live() {
+		t.add(task.ID)
+	}
+}
+
+// heard raises the mark of a workspace's urgent events to seq, and returns it.
+// A negative seq only reads it.
+func (t *told) heard(workspace string, seq int64) (mark int64, known bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	mark, known = t.urgent[workspace]
+	if seq >= mark {
+		if t.urgent == nil {
+			t.urgent = map[string]int64{}
+		}
+		mark, t.urgent[workspace] = seq, seq
+	}
+	return mark, known
+}
+
+func (c *Session) heardKey(workspace string) string { return c.Person + "\n" + workspace }
+
+// urgent returns the workspace's urgent events that this caller has not had.
+// Only models get them this way: people are notified.
+func (c *Session) urgent(ctx context.Context, workspace string) ([]tasks.Event, error) {
+	if c.Channel != ClientChannel {
+		return nil, nil
+	}
+	mark, known := c.told.heard(workspace, -1)
+	if !known {
+		if _, err := c.Store.Get(ctx, heardRecord, c.heardKey(workspace), &mark); err != nil {
+			return nil, err
+		}
+		c.told.heard(workspace, mark)
+	}
+	return c.Store.Events(ctx, store.EventQuery{Workspace: workspace, Person: c.only(), After: mark, Urgent: true, Latest: true, Limit: urgentShown})
+}
+
+// tell presents events in order, and remembers that the caller has had them.
+func (c *Session) tell(ctx context.Context, workspace string, events, urgent []tasks.Event) []api.Event {
+	if len(urgent) > 0 {
+		mark, _ := c.told.heard(workspace, urgent[len(urgent)-1].Seq)
+		record := tasks.Record{Kind: heardRecord, Key: c.heardKey(workspace), Value: mark}
+		if err := c.Store.Commit(ctx, &tasks.Change{Records: []tasks.Record{record}}); err != nil {
+			slog.Warn("an urgent event may be told twice", "error", err)
+		}
+	}
+	events = slices.Concat(events, urgent)
+	slices.SortFunc(events, func(a, b tasks.Event) int { return int(a.Seq - b.Seq) })
+	events = slices.CompactFunc(events, func(a, b tasks.Event) bool { return a.Seq == b.Seq })
+	for _, event := range events {
+		c.told.add(newsKey(event))
+	}
+	return presentEvents(events)
+}
