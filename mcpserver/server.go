@@ -20,8 +20,9 @@ import (
 
 // Server is one caller's MCP server.
 type Server struct {
-	MCP  *server.MCPServer
-	conn api.Conn
+	MCP   *server.MCPServer
+	conn  api.Conn
+	hooks *server.Hooks
 
 	mu      sync.Mutex
 	version string        // of the toolset that is compiled; empty before the first
@@ -30,8 +31,8 @@ type Server struct {
 
 // New returns a server whose tools follow the service's until ctx ends.
 func New(ctx context.Context, conn api.Conn, version string) *Server {
-	s := &Server{conn: conn, used: make(chan struct{}, 1)}
 	hooks := &server.Hooks{}
+	s := &Server{conn: conn, hooks: hooks, used: make(chan struct{}, 1)}
 	hooks.AddBeforeListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest) { s.load(ctx, true) })
 	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, call *mcp.CallToolRequest) {
 		s.load(ctx, s.MCP.GetTool(call.Params.Name) == nil)
@@ -41,6 +42,11 @@ func New(ctx context.Context, conn api.Conn, version string) *Server {
 		server.WithToolCapabilities(true), server.WithHooks(hooks), server.WithRecovery())
 	go s.follow(ctx)
 	return s
+}
+
+// OnSessionEnd has ended hear the id of each MCP session that ends.
+func (s *Server) OnSessionEnd(ended func(id string)) {
+	s.hooks.AddOnUnregisterSession(func(_ context.Context, session server.ClientSession) { ended(session.SessionID()) })
 }
 
 // load compiles the tools, if that has not been done or they must be fresh.

@@ -30,6 +30,7 @@ const (
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	s.load(ctx, false) // before there is a session, to which the first list is no change
 	session := newStdioSession(out)
 	if err := s.MCP.RegisterSession(ctx, session); err != nil {
 		return err
