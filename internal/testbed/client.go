@@ -127,7 +127,7 @@ func (c *Client) listen(stdout io.Reader) {
 func (c *Client) Send(message any) {
 	line, ok := message.([]byte)
 	if !ok {
-		line, _ = json.Marshal(message)
+		line = []byte(encode(message))
 	}
 	_ = c.out.Send(line, []byte("\n")) // a server that is gone shows in the replies
 }
@@ -182,4 +182,9 @@ func (c *Client) Notified(method string) gjson.Result {
 			c.T.Fatalf("no %s came", method)
 		}
 	}
+}
+
+func encode(value any) string {
+	doc, _ := json.Marshal(value)
+	return string(doc)
 }

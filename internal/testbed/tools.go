@@ -1,9 +1,9 @@
 package testbed
 
 import (
-	"slices"
-
 	"github.com/tidwall/gjson"
+
+	"errandry/internal/tasks"
 )
 
 // Reply is a tool's structured content. Get reads paths from it, in gjson's syntax.
@@ -17,6 +17,9 @@ func (r Reply) ID() string { return r.Get("task_id").Str }
 
 // State returns the task's state.
 func (r Reply) State() string { return r.Get("state").Str }
+
+// Live reports whether the task has yet to end.
+func (r Reply) Live() bool { return tasks.State(r.State()).Live() }
 
 // Approval returns the id of the pending approval.
 func (r Reply) Approval() string { return r.Get("approval.approval_id").Str }
@@ -88,10 +91,14 @@ func (c *Client) Settle(task Reply) Reply {
 // Expect waits until the task is in a state, and fails if it ends in another.
 func (c *Client) Expect(task Reply, state string) Reply {
 	c.T.Helper()
-	Eventually(c.T, "this task is "+state+": "+task.Raw, func() bool {
-		task = c.Status(task)
-		if task.State() != state && !slices.Contains([]string{"awaiting_approval", "queued", "running"}, task.State()) {
-			c.T.Fatalf("the task did not become %s: %s", state, task.Raw)
+	return expect(c.T, task, state, func() Reply { return c.Status(task) })
+}
+
+func expect(t T, task Reply, state string, look func() Reply) Reply {
+	t.Helper()
+	Eventually(t, "this task is "+state+": "+task.Raw, func() bool {
+		if task = look(); task.State() != state && !task.Live() && task.Code() != "unavailable" {
+			t.Fatalf("the task did not become %s: %s", state, task.Whole.Raw)
 		}
 		return task.State() == state
 	})
