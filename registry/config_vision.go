@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"errandry/internal/environ"
 	"errandry/internal/fault"
@@ -59,14 +59,18 @@ type Notify struct {
 	Token   string `yaml:"token"`
 }
 
-var cameraName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _.-]{0,63}$`)
+func isCameraName(name string) bool {
+	return name != "" && len(name) <= 64 && !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Number) && !strings.ContainsRune(" _.-", r)
+	})
+}
 
 // Validate checks what can be checked before ${VAR} is expanded. Its errors
 // repeat no address, since an address may hold a password.
 func (c VisionConfig) Validate() error {
 	for _, name := range c.CameraNames() {
-		if !cameraName.MatchString(name) {
-			return fault.New(fault.InvalidConfig, "cameras: %.64q cannot name a camera; use up to 64 letters, digits, spaces, dots and dashes", name)
+		if !isCameraName(name) {
+			return fault.New(fault.InvalidConfig, "cameras: a name must be up to 64 letters, digits, spaces, dots and dashes")
 		}
 		if err := c.Cameras[name].validate(); err != nil {
 			return fault.New(fault.InvalidConfig, "cameras.%s: %w", name, err)

@@ -75,7 +75,7 @@ func (a *Adapter) Run(ctx context.Context, job *adapters.Job) (any, error) {
 		return nil, err
 	}
 	job.Redact(append(source.Secrets, m.model.APIKey)...)
-	if _, err := job.Ledger.Get(ctx, checkpoint, job.TaskID, &m.tally); err != nil {
+	if _, err := job.Ledger.Get(ctx, adapters.Checkpoint, job.TaskID, &m.tally); err != nil {
 		return nil, err
 	}
 	m.judge = judge.New(m.model)

@@ -18,11 +18,8 @@ const (
 	keptFor    = 7 * 24 * time.Hour
 )
 
-const (
-	checkpoint = "checkpoint"
-	// callCap is the code of a monitor that has used up its calls.
-	callCap fault.Code = "call_cap"
-)
+// callCap is the code of a monitor that has used up its calls.
+const callCap fault.Code = "call_cap"
 
 // tally is what a monitor must still know after a restart.
 type tally struct {
@@ -56,7 +53,7 @@ func (t *tally) count(now time.Time, perMinute int) {
 
 // save comes before each call and each event, so that a restart repeats neither.
 func (m *monitor) save() error {
-	return m.job.Ledger.Put(context.Background(), checkpoint, m.job.TaskID, m.tally)
+	return m.job.Ledger.Put(context.Background(), adapters.Checkpoint, m.job.TaskID, m.tally)
 }
 
 func (m *monitor) raise(kind, text string, facts adapters.Facts) error {

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"strings"
 
@@ -53,5 +54,8 @@ func showOnDesktop(ctx context.Context, env environ.Env, message notice) error {
 		body := strings.ReplaceAll(escapeMarkup(message.text), `\`, `\\`)
 		argv = append(argv, "--app-name=Errandry", "--urgency="+urgency, "--", message.title, body)
 	}
-	return proc.Command(ctx, "", env, argv...).Run()
+	if err := proc.Command(ctx, "", env, argv...).Run(); err != nil {
+		return fmt.Errorf("%s failed: %w", argv[0], err)
+	}
+	return nil
 }

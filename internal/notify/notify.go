@@ -5,8 +5,9 @@ package notify
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"errandry/adapters"
 	"errandry/internal/environ"
@@ -39,10 +40,9 @@ type notice struct {
 
 // Notifier delivers notices in the background.
 type Notifier struct {
-	ctx        context.Context
-	stop       context.CancelFunc
-	slots      chan struct{}
-	deliveries sync.WaitGroup
+	ctx   context.Context
+	stop  context.CancelFunc
+	slots chan struct{}
 }
 
 // New returns a notifier with nothing under way.
@@ -71,41 +71,49 @@ func Destinations(env environ.Env, config registry.Notify) (places []string, err
 
 func wantsDesktop(config registry.Notify) bool { return config.Desktop == nil || *config.Desktop }
 
-// Observe notifies of an event, if it is of a kind that does. It does not block.
-func (n *Notifier) Observe(env environ.Env, config registry.Notify, label string, event adapters.Event) {
+// Observe notifies of a task's event, if it is of a kind that does. It does not
+// block: even the task's scope is looked up in the background.
+func (n *Notifier) Observe(label string, event adapters.Event, scopeOf func(context.Context) (*adapters.Scope, error)) {
 	headline, ok := headlines[event.Kind]
 	if !ok || event.Kind == "approval" && len(n.slots) >= approvalsInFlight {
 		return
 	}
 	message := notice{title: scrub.Line(headline+": "+label, 120), text: scrub.Line(event.Text, 500), urgent: event.Urgent}
-	if _, err := env.LookPath(desktopProgram()); err == nil && wantsDesktop(config) {
-		n.deliver("desktop", func(ctx context.Context) error { return showOnDesktop(ctx, env, message) })
-	}
-	if config.Webhook != "" {
-		n.deliver("webhook", func(ctx context.Context) error { return post(ctx, env, config, message) })
-	}
-}
-
-func (n *Notifier) deliver(where string, send func(context.Context) error) {
 	select {
 	case n.slots <- struct{}{}:
 	default:
-		slog.Warn("dropped a notification, since too many are under way", "to", where)
+		slog.Warn("dropped a notification, since too many are under way or the daemon is stopping", "kind", event.Kind)
 		return
 	}
-	n.deliveries.Go(func() {
+	go func() {
 		defer func() { <-n.slots }()
 		ctx, cancel := context.WithTimeout(n.ctx, deliveryLimit)
 		defer cancel()
-		if err := send(ctx); err != nil {
-			slog.Warn("cannot deliver a notification", "to", where, "error", err)
+		scope, err := scopeOf(ctx)
+		if err == nil {
+			err = deliver(ctx, scope.Env, scope.Snapshot.Config.Notify, message)
 		}
-	})
+		if err != nil {
+			slog.Warn("cannot deliver a notification", "kind", event.Kind, "error", err)
+		}
+	}()
+}
+
+func deliver(ctx context.Context, env environ.Env, config registry.Notify, message notice) error {
+	var routes errgroup.Group
+	if _, err := env.LookPath(desktopProgram()); err == nil && wantsDesktop(config) {
+		routes.Go(func() error { return showOnDesktop(ctx, env, message) })
+	}
+	if config.Webhook != "" {
+		routes.Go(func() error { return post(ctx, env, config, message) })
+	}
+	return routes.Wait()
 }
 
 // Close gives the deliveries under way a moment to finish.
-func (n *Notifier) Close() error {
+func (n *Notifier) Close() {
 	defer time.AfterFunc(flushLimit, n.stop).Stop()
-	n.deliveries.Wait()
-	return nil
+	for range inFlight { // with every slot taken, none is under way and none can start
+		n.slots <- struct{}{}
+	}
 }

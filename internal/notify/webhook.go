@@ -44,7 +44,10 @@ func post(ctx context.Context, env environ.Env, config registry.Notify, message 
 			return none, fmt.Errorf("HTTP %d", status)
 		}
 	}, backoff.WithMaxTries(6))
-	return err
+	if err != nil {
+		return fmt.Errorf("the webhook failed: %w", err)
+	}
+	return nil
 }
 
 func compose(config registry.Notify, message notice) (http.Header, string) {
