@@ -1,0 +1,99 @@
+// Package yamledit adds to a YAML file that a person keeps. It only inserts
+// text, so their comments, blank lines and line endings stay byte for byte.
+package yamledit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+const byteOrderMark = "\ufeff"
+
+// Add sets a key, found by its path of keys, that the document does not have yet.
+func Add(text string, value any, path ...string) (string, error) {
+	if rest, marked := strings.CutPrefix(text, byteOrderMark); marked {
+		added, err := Add(rest, value, path...)
+		return byteOrderMark + added, err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return "", err
+	}
+	// Descend as far as the document goes: to a section, and the key that heads it.
+	section, heading := &yaml.Node{}, (*yaml.Node)(nil)
+	if len(document.Content) > 0 {
+		section = document.Content[0]
+	}
+	for next := entry(section, path[0]); next != nil; next = entry(section, path[0]) {
+		if heading, section, path = next[0], next[1], path[1:]; len(path) == 0 {
+			return "", fmt.Errorf("line %d already sets %s", heading.Line, heading.Value)
+		}
+	}
+
+	newline := "\n"
+	if strings.Contains(text, "\r\n") {
+		newline = "\r\n"
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += newline
+	}
+	lines := strings.SplitAfter(text, "\n")
+	at, indent := len(lines)-1, 0
+	switch {
+	case section.Kind == yaml.MappingNode && section.Style == yaml.FlowStyle:
+		line, pair := []rune(lines[section.Line-1]), inline(nest(path, value))
+		pair = pair[1 : len(pair)-1]
+		if len(section.Content) > 0 {
+			pair += ", "
+		}
+		lines[section.Line-1] = string(line[:section.Column]) + pair + string(line[section.Column:])
+		return strings.Join(lines, ""), nil
+	case section.Kind != yaml.MappingNode && (section.Value != "" || len(section.Content) > 0):
+		return "", fmt.Errorf("line %d does not hold keys and values", section.Line)
+	case heading != nil:
+		at, indent = heading.Line, heading.Column+1
+	}
+	if section.Kind == yaml.MappingNode {
+		indent = section.Content[0].Column - 1
+	}
+	var block string
+	for depth, key := range path {
+		block += strings.Repeat(" ", indent+2*depth) + inline(key) + ":"
+		if depth == len(path)-1 {
+			block += " " + inline(value)
+		}
+		block += newline
+	}
+	return strings.Join(slices.Insert(lines, at, block), ""), nil
+}
+
+// entry returns a section's key of that name, in any letter case, and its value.
+func entry(section *yaml.Node, key string) []*yaml.Node {
+	for pair := range slices.Chunk(section.Content, 2) {
+		if section.Kind == yaml.MappingNode && strings.EqualFold(pair[0].Value, key) {
+			return pair
+		}
+	}
+	return nil
+}
+
+func nest(path []string, value any) any {
+	for _, key := range slices.Backward(path) {
+		value = map[string]any{key: value}
+	}
+	return value
+}
+
+// inline spells a value on one line.
+func inline(value any) string {
+	var node yaml.Node
+	_ = node.Encode(value) // only functions and channels fail
+	if node.Kind != yaml.ScalarNode {
+		node.Style = yaml.FlowStyle
+	}
+	text, _ := yaml.Marshal(&node)
+	return strings.TrimSpace(string(text))
+}
