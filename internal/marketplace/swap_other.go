@@ -1,0 +1,5 @@
+//go:build !linux
+
+package marketplace
+
+func swap(stage, target string) error { return swapByRenames(stage, target) }
