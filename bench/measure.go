@@ -12,7 +12,11 @@ import (
 func timed(do func()) float64 {
 	start := time.Now()
 	do()
-	return float64(time.Since(start)) / float64(time.Millisecond)
+	return milliseconds(time.Since(start))
+}
+
+func milliseconds(d time.Duration) float64 {
+	return float64(d) / float64(time.Millisecond)
 }
 
 // medians takes turns among the contenders, so that a noisy moment hits them

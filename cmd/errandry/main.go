@@ -44,7 +44,7 @@ const (
 var commands = []func(*app) *cobra.Command{
 	runCommand, tasksCommand, logsCommand, cancelCommand,
 	approveCommand, denyCommand,
-	workspaceCommand,
+	demoCommand, workspaceCommand,
 	mcpCommand, serveCommand, stopCommand, infoCommand, workerCommand, tokenCommand, auditCommand, backupCommand, restoreCommand, versionCommand,
 }
 

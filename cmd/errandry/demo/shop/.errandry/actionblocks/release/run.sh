@@ -1,0 +1,4 @@
+#!/bin/sh
+version=$(sed 's/.*"version":"\([^"]*\)".*/\1/')
+echo "Released $version" >>CHANGELOG
+echo "{\"released\": \"$version\"}"
