@@ -86,7 +86,9 @@ func TestACrashLosesNothingAndRepeatsNothing(t *testing.T) {
 	bed.Block("deploy", "", "echo ran >>effect")
 	client := bed.Connect(testbed.Choose("approve"))
 	effectful, reading, stubborn := launch(client, "gate", nil), launch(client, "look", nil), launch(client, "stubborn", nil)
-	testbed.Eventually(t, "all three run", func() bool { return bed.Running("sleep 600") == 2 && bed.Running("sleep 700") == 1 && bed.Read("starts") != "" })
+	testbed.Eventually(t, "all three run", func() bool {
+		return bed.Running("sleep 600") == 2 && bed.Running("sleep 700") == 1 && bed.Read("starts") != ""
+	})
 	queued, pending := launch(client, "echo", nil), launch(client, "deploy", nil)
 	equal(t, client.Status(queued).State(), "queued")
 
