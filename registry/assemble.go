@@ -62,7 +62,7 @@ func Assemble(parts Parts) *Snapshot {
 	a := assembly{Parts: parts, adapters: map[string]*AdapterSpec{}, hidden: map[string]*Executor{}, out: &Snapshot{
 		Workspace: parts.Workspace, Config: cmp.Or(parts.Config, Defaults()), Grants: parts.Grants, NotSetUp: map[string]string{},
 		roles: map[string][]*Executor{}, channels: map[[2]string]*Executor{},
-		builtins: map[string]*Executor{}, trust: map[*Executor]bool{},
+		env: parts.Env, builtins: map[string]*Executor{}, trust: map[*Executor]bool{},
 	}}
 	builtin := a.builtins()
 	a.Libraries = append(slices.Clip(a.Libraries), builtin)

@@ -34,6 +34,9 @@ const (
 	RunAgent       = "runAgent"
 )
 
+// HookType is the type of the action that a hook's own command runs as.
+const HookType = "hook"
+
 const hookTimeout = 30 * time.Second
 
 // Hook dispatches a task when something happens.
@@ -55,7 +58,7 @@ type Hook struct {
 }
 
 // ID is the subject under which the hook is trusted.
-func (h *Hook) ID() string { return "hook:" + h.Name }
+func (h *Hook) ID() string { return HookType + ":" + h.Name }
 
 type hookFile struct {
 	headerFile `yaml:",inline"`
@@ -77,6 +80,7 @@ type hookFile struct {
 		Inputs        yaml.Node `yaml:"inputs"`
 		Command       yaml.Node `yaml:"command"`
 		Env           []string  `yaml:"env"`
+		Covers        []string  `yaml:"covers"`
 		Network       bool      `yaml:"network"`
 		AgentID       located   `yaml:"agentId"`
 		Instruction   string    `yaml:"instruction"`
@@ -150,7 +154,7 @@ func (f *hookFile) readThen(hook *Hook) (err error) {
 		return nil
 	}
 	hook.Command = &Action{
-		Manifest: hook.Manifest, Type: "hook", Env: then.Env, Network: then.Network, Confirm: then.Confirm,
+		Manifest: hook.Manifest, Type: HookType, Covers: then.Covers, Env: then.Env, Network: then.Network, Confirm: then.Confirm,
 		ReadOnly: then.ReadOnly != nil && *then.ReadOnly, Timeout: cmp.Or(time.Duration(then.Timeout), hookTimeout),
 	}
 	if then.Command.Kind == yaml.ScalarNode && !isNull(&then.Command) {
@@ -158,5 +162,5 @@ func (f *hookFile) readThen(hook *Hook) (err error) {
 	} else if then.Command.IsZero() || decodeNode(&then.Command, &hook.Command.Command, rejectUnknown) != nil || len(hook.Command.Command) == 0 {
 		return then.Type.problem("runCommand needs command").hint("give a line for the shell, or a list of arguments")
 	}
-	return nil
+	return cleanCovers(then.Covers)
 }

@@ -51,10 +51,9 @@ type workspace struct {
 	snapshots        []*remembered // newest first
 }
 
-// remembered is a snapshot, with what it was assembled from beside the files.
+// remembered is a snapshot, with when its missing programs were last looked for.
 type remembered struct {
 	*Snapshot
-	env     environ.Env
 	checked time.Time
 }
 
@@ -96,7 +95,7 @@ func (l *Live) Snapshot(workspaceDir string, env environ.Env, grants Grants) *Sn
 	}
 	snapshot := Assemble(parts)
 	snapshot.Err = cmp.Or(l.config.fatal(), snapshot.Err)
-	w.snapshots = slices.Insert(w.snapshots[:min(len(w.snapshots), keptSnapshots-1)], 0, &remembered{snapshot, env, time.Now()})
+	w.snapshots = slices.Insert(w.snapshots[:min(len(w.snapshots), keptSnapshots-1)], 0, &remembered{snapshot, time.Now()})
 	return snapshot
 }
 

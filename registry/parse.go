@@ -133,7 +133,7 @@ func parseAction(m Manifest, kind string, frontMatter []byte) (*Action, error) {
 	action.Tags = append(action.Tags, words(&file.Metadata.Tags)...)
 	if kind != Block {
 		action.Type = strings.ToLower(cmp.Or(file.Type.text, kind))
-		if slices.Contains([]string{Block, "executor", "hook"}, action.Type) {
+		if slices.Contains([]string{Block, "executor", HookType}, action.Type) {
 			return nil, file.Type.problem("a capability's type cannot be %q", action.Type).hint("use skill, power, talent or a word of your own")
 		}
 	}
@@ -150,13 +150,17 @@ func (f *actionFile) check() error {
 			return lists[1][0].Name.problem("this list is given both at the top level and under metadata").hint("keep one of them")
 		}
 	}
-	for i, pattern := range f.Covers {
-		f.Covers[i] = filepath.ToSlash(filepath.Clean(pattern))
-		if !filepath.IsLocal(pattern) || !doublestar.ValidatePattern(f.Covers[i]) {
+	return cmp.Or(checkName("type", f.Type), cleanCovers(f.Covers))
+}
+
+func cleanCovers(covers []string) error {
+	for i, pattern := range covers {
+		covers[i] = filepath.ToSlash(filepath.Clean(pattern))
+		if !filepath.IsLocal(pattern) || !doublestar.ValidatePattern(covers[i]) {
 			return &Problem{Message: fmt.Sprintf("covers cannot hold %.200q", pattern), Hint: "use paths or globs inside the workspace"}
 		}
 	}
-	return checkName("type", f.Type)
+	return nil
 }
 
 // SplitSkill separates a SKILL.md into its YAML front matter and its Markdown.

@@ -54,7 +54,7 @@ func (s *Snapshot) noAction(name, bare string) error {
 // else for a capability the first that supports its type. A pin that cannot be
 // honoured is an error, since something else would run the action differently.
 func (s *Snapshot) ExecutorFor(action *Action) (*Executor, error) {
-	capability := action.Type != Block && action.Type != "hook"
+	capability := action.Type != Block && action.Type != HookType
 	if action.Source == Builtin || !capability && action.Executor == "" {
 		if executor := s.builtins[cmp.Or(action.Executor, Script)]; executor != nil {
 			return executor, nil
@@ -84,4 +84,19 @@ func (s *Snapshot) Hook(name string) *Hook {
 		return s.Hooks[at]
 	}
 	return nil
+}
+
+// OperationFor lays an action's policy over that of the operation that runs it.
+func (e *Executor) OperationFor(action *Action) Operation {
+	name := Run
+	if action.Source == Builtin {
+		name = action.Name
+	}
+	op, _ := e.Operation(name)
+	op.Timeout = cmp.Or(action.Timeout, op.Timeout)
+	op.ReadOnly = op.ReadOnly || action.ReadOnly
+	if op.Confirm == nil || !*op.Confirm { // whichever wants a person asked has its way
+		op.Confirm = cmp.Or(action.Confirm, op.Confirm)
+	}
+	return op
 }

@@ -26,6 +26,7 @@ type Snapshot struct {
 
 	roles    map[string][]*Executor
 	channels map[[2]string]*Executor
+	env      environ.Env
 	builtins map[string]*Executor
 	trust    map[*Executor]bool // the verdict on each foreign executor that wants a role
 }
@@ -40,9 +41,9 @@ type Unusable struct {
 
 // Shadowed is a manifest that lost its name to one of higher precedence.
 type Shadowed struct {
-	ID       string
-	Manifest *Manifest
-	By       *Manifest
+	ID       string    `json:"id"`
+	Manifest *Manifest `json:"manifest"`
+	By       *Manifest `json:"by"`
 }
 
 // Role returns the executors that fill a role, most preferred first.

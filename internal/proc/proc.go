@@ -7,10 +7,12 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
 	"errandry/internal/environ"
+	"errandry/internal/sandbox"
 )
 
 // supervisorName is the argv[0] that turns the binary into a supervisor.
@@ -35,7 +37,18 @@ var supervisors struct {
 
 // Cmd is a supervised command. Set its standard streams as for any exec.Cmd.
 // Its exit code is the child's, or 128 plus the signal that ended the child.
-type Cmd struct{ *exec.Cmd }
+type Cmd struct {
+	*exec.Cmd
+	// Sandbox, if set, confines the child and its descendants. The supervisor
+	// stays outside, where they cannot signal it.
+	Sandbox *sandbox.Policy
+}
+
+// These stand before the child's command line when it is to enter a sandbox's rules.
+const (
+	enterOffline = "--offline"
+	enterOnline  = "--online"
+)
 
 // Command prepares argv to run in dir with exactly env, on whose PATH the
 // program is found. When ctx ends, the tree is asked to stop, then killed.
@@ -48,13 +61,25 @@ func Command(ctx context.Context, dir string, env environ.Env, argv ...string) *
 	}
 	cmd.Args = append([]string{supervisorName, program}, argv[1:]...)
 	cmd.Cancel = func() error { return askToStop(cmd.Process) }
-	return &Cmd{cmd}
+	return &Cmd{Cmd: cmd}
 }
 
 // Start starts the supervisor.
 func (c *Cmd) Start() error {
 	if err := tether(c.Cmd); err != nil {
 		return err
+	}
+	if c.Sandbox != nil {
+		seal, err := sandbox.Prepare(*c.Sandbox)
+		if err != nil {
+			return err
+		}
+		c.Args = slices.Insert(c.Args, 1, seal.Prefix...)
+		if seal.Rules != nil {
+			defer seal.Rules.Close() //nolint:errcheck // the supervisor has its own copy
+			c.ExtraFiles = append(slices.Clip(c.ExtraFiles), seal.Rules)
+			c.Args = slices.Insert(c.Args, 1, map[bool]string{false: enterOffline, true: enterOnline}[c.Sandbox.Network])
+		}
 	}
 	supervisors.starting.RLock()
 	defer supervisors.starting.RUnlock()

@@ -8,13 +8,19 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
+
+	"errandry/internal/sandbox"
 )
 
-// lifelineFD is where a supervisor finds the read end of the lifeline.
-const lifelineFD = 3
+// Where a supervisor finds the read end of the lifeline, and a sandbox's rules.
+const (
+	lifelineFD = 3
+	rulesFD    = 4
+)
 
 // lifeline is a pipe that nobody writes to. Its write end closes only when
 // this process dies, however it dies, and every supervisor then reads EOF.
@@ -39,12 +45,9 @@ func supervise(argv []string) int {
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	syscall.CloseOnExec(lifelineFD)
 
-	// A group of its own, so that a script's `kill 0` spares the supervisor.
-	child, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
-		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
-	})
+	child, err := spawn(argv)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", argv[0], err)
+		fmt.Fprintln(os.Stderr, err)
 		return 127
 	}
 	// The other ends of these must see EOF when the child closes them.
@@ -81,6 +84,32 @@ func supervise(argv []string) int {
 		// Repeated, because a process may fork between the listing and the kill.
 		signalTree(child, syscall.SIGKILL)
 	}
+}
+
+func spawn(argv []string) (pid int, err error) {
+	if argv[0] == enterOffline || argv[0] == enterOnline {
+		syscall.CloseOnExec(rulesFD)
+		// Only this thread enters the sandbox, and it ends with the goroutine.
+		var thread sync.WaitGroup
+		thread.Go(func() {
+			runtime.LockOSThread()
+			if err = sandbox.Enter(rulesFD, argv[0] == enterOnline); err != nil {
+				err = fmt.Errorf("cannot enter the sandbox: %w", err)
+				return
+			}
+			pid, err = spawn(argv[1:])
+		})
+		thread.Wait()
+		return pid, err
+	}
+	// A group of its own, so that a script's `kill 0` spares the supervisor.
+	pid, err = syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
+		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		return 0, fmt.Errorf("cannot run %s: %w", argv[0], err)
+	}
+	return pid, nil
 }
 
 // reap collects children until none is left, and returns the exit code of the

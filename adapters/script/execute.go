@@ -1,0 +1,165 @@
+package script
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"errandry/adapters"
+	"errandry/internal/environ"
+	"errandry/internal/fault"
+	"errandry/internal/plainjson"
+	"errandry/internal/sandbox"
+	"errandry/registry"
+)
+
+var (
+	//go:embed runner.cjs
+	nodeRunner string
+	//go:embed runner.py
+	pythonRunner string
+)
+
+// order tells a waiting runner what to load. It precedes the document on
+// standard input, after its own length in orderDigits digits.
+type order struct {
+	Entry   string      `json:"entry"`
+	Secrets environ.Env `json:"secrets"`
+	// A runner prints Marker on finding a function. What it prints is then
+	// log, and the function's value is in the file Result.
+	Marker   string `json:"marker"`
+	Result   string `json:"result"`
+	Document string `json:"document"`
+}
+
+const orderDigits = 10
+
+// execute starts the program, and returns its output once its whole tree is gone.
+func (a *Adapter) execute(ctx context.Context, job *adapters.Job, program *registry.Program) ([]byte, error) {
+	input, err := document(job)
+	if err != nil {
+		return nil, err
+	}
+	how, err := a.recipe(ctx, job, program)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := readSecrets(ctx, job, program.Env())
+	if err != nil {
+		return nil, err
+	}
+
+	var p *process
+	marker := ""
+	if how.Runner {
+		p, err = a.spares.take(how)
+		defer a.spares.replenish(how)
+	} else {
+		maps.Copy(how.Env, secrets)
+		p, err = start(how)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer p.discard()
+	if how.Runner {
+		marker = rand.Text()
+		first, _ := plainjson.Marshal(order{program.Entry, secrets, marker, filepath.Join(p.scratch, resultFile), string(input)})
+		input = slices.Concat(fmt.Appendf(nil, "%0*d", orderDigits, len(first)), first, input)
+	}
+
+	output, err := p.run(ctx, input, job.Log(), marker)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
+		err = fault.New(Failed, "the script ended with %w%s", exit, p.output.lastWords(how.Sandbox != nil))
+	}
+	return output, err
+}
+
+// recipe is how a process is started. Two runs with the same recipe can use
+// each other's spare, so it holds no secret and nothing of one run.
+type recipe struct {
+	Argv    []string
+	Dir     string
+	Env     environ.Env
+	Sandbox *sandbox.Policy
+	Runner  bool
+	// Installed changes when the interpreter or its packages do, which a
+	// waiting process would not notice.
+	Installed []int64
+}
+
+func (a *Adapter) recipe(ctx context.Context, job *adapters.Job, program *registry.Program) (how recipe, err error) {
+	variables := slices.DeleteFunc(program.Env(), func(name string) bool {
+		_, isSecret := job.Snapshot.Config.Secrets[name]
+		return isSecret
+	})
+	how = recipe{Argv: program.Argv, Dir: job.Dir, Env: job.Env.Minimal(variables...)}
+	how.Env["PYTHONDONTWRITEBYTECODE"] = "1" // running a block must not change its folder
+	interpreter := program.Argv[0]
+	if _, err := job.Env.LookPath(interpreter); err != nil {
+		return how, err
+	}
+	switch program.Runtime {
+	case registry.Node:
+		how.Runner, how.Argv = true, []string{interpreter, "-e", nodeRunner}
+	case registry.PythonUV:
+		if interpreter, err = a.uvPython(ctx, job, program); err != nil {
+			return how, err
+		}
+		fallthrough
+	case registry.Python:
+		how.Runner, how.Argv = true, []string{interpreter, "-u", "-X", "utf8", "-c", pythonRunner}
+		how.Env["PYTHONSAFEPATH"] = "1" // or a json.py in the workspace would be imported
+	}
+	if how.Runner {
+		how.Installed = installedAt(interpreter, program.Venv)
+	}
+	how.Sandbox, err = confine(ctx, job)
+	return how, err
+}
+
+func installedAt(interpreter, venv string) (times []int64) {
+	paths := []string{interpreter}
+	if venv != "" {
+		packages, _ := filepath.Glob(filepath.Join(venv, "lib", "*", "site-packages"))
+		paths = append(paths, packages...)
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			times = append(times, info.ModTime().UnixNano())
+		}
+	}
+	return times
+}
+
+// confine returns the job's sandbox, or nil if it runs without one.
+func confine(ctx context.Context, job *adapters.Job) (*sandbox.Policy, error) {
+	if !job.Operation.ReadOnly && !job.Confined {
+		return nil, nil
+	}
+	if missing := sandbox.Available(); missing != nil {
+		if !job.Confined {
+			return nil, nil // its plan has asked for that reason
+		}
+		return nil, job.Ask(ctx, adapters.Consent{
+			Required: true, Summary: "Run " + job.Action.Name + " on an agent's changes, with no sandbox",
+			Detail: "Folder: " + job.Dir + "\nReason: " + missing.Error(), Origin: job.Action.Origin(),
+		})
+	}
+	policy := &sandbox.Policy{
+		Hidden:   append(secretFiles(job), job.Home, filepath.Join(job.Home, "config.yaml")), // that may be a link
+		Readable: []string{job.Dir, filepath.Join(job.Home, "actionblocks"), filepath.Join(job.Home, "capabilities")},
+		Network:  !job.Confined && job.Action != nil && job.Action.Network,
+	}
+	if !job.Operation.ReadOnly {
+		policy.Writable = []string{job.Dir}
+	}
+	return policy, nil
+}
