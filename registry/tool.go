@@ -38,3 +38,13 @@ func (t Tool) Cost() int {
 	}
 	return cost
 }
+
+// ToolChange is an external tool that is held back, because its server no
+// longer defines it as it did when the user first saw it.
+type ToolChange struct {
+	Name    string `json:"name"`
+	Server  string `json:"server,omitempty"`
+	Remote  string `json:"remote,omitempty"`
+	Diff    string `json:"diff,omitempty"`
+	Version string `json:"version"` // of the new definition
+}
