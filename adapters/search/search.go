@@ -115,7 +115,8 @@ func (a *Adapter) Tools(scope *adapters.Scope) ([]registry.Tool, []registry.Prob
 	var others []string
 	for _, src := range all {
 		if _, err := a.open(scope, src); err != nil {
-			problems = append(problems, registry.Problem{Name: "search." + src.name, Message: err.Error()})
+			message, hint := fault.CauseAndFix(err)
+			problems = append(problems, registry.Problem{Name: "search." + src.name, Message: message, Hint: hint})
 		}
 		for _, name := range src.Fallback {
 			if _, err := all.named(name); err != nil {
@@ -215,7 +216,7 @@ func (a *Adapter) Examine(ctx context.Context, scope *adapters.Scope) []adapters
 		}
 		finding := adapters.Finding{Kind: "provider", Name: src.name}
 		if found, err := a.search(ctx, scope, src, Query{Text: "model context protocol", Limit: 3}); err != nil {
-			finding.Detail, finding.Fix, _ = strings.Cut(err.Error(), "; ")
+			finding.Detail, finding.Fix = fault.CauseAndFix(err)
 		} else {
 			finding.OK, finding.Detail = true, fmt.Sprintf("%s answered a test query with %d results", src.Transport, len(found.Hits))
 		}

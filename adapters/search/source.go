@@ -1,13 +1,10 @@
 package search
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 
 	"errandry/adapters"
 	"errandry/internal/environ"
@@ -64,9 +61,7 @@ func settingsOf(executor *registry.Executor) (settings registry.SearchSource, er
 		return registry.SearchSource{Transport: registry.ViaWorkspace}, nil
 	}
 	if len(executor.Settings) > 0 {
-		decoder := yaml.NewDecoder(bytes.NewReader(executor.Settings))
-		decoder.KnownFields(true)
-		err = decoder.Decode(&settings)
+		err = registry.Decode(executor.Settings, &settings)
 	}
 	if err = cmp.Or(err, settings.Validate()); err != nil {
 		return settings, fault.New(fault.InvalidConfig, "settings: %w", err)

@@ -67,8 +67,13 @@ func (a *Adapter) Call(ctx context.Context, scope *adapters.Scope, tool registry
 }
 
 func (b bound) call(caller context.Context, tool registry.Tool, args json.RawMessage) (json.RawMessage, error) {
-	c, err := b.acquire(caller) // starting has a deadline of its own
-	if err != nil {
+	timeout := cmp.Or(time.Duration(b.entry.CallTimeout), defaultTimeout)
+	ctx, cancel := context.WithTimeout(caller, timeout)
+	defer cancel()
+	c, err := b.acquire(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fault.New(fault.Timeout, "its server is still starting after %s; try again later", timeout)
+	} else if err != nil {
 		return nil, err
 	}
 	var trouble error
@@ -85,9 +90,6 @@ func (b bound) call(caller context.Context, tool registry.Tool, args json.RawMes
 		return nil, err
 	}
 
-	timeout := cmp.Or(time.Duration(b.entry.CallTimeout), defaultTimeout)
-	ctx, cancel := context.WithTimeout(caller, timeout)
-	defer cancel()
 	reply, err := c.request(ctx, mcp.MethodToolsCall, map[string]any{"name": tool.Remote, "arguments": args}, &current.definition)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return nil, fault.New(Refused, "the server refused the call: %w", refused.error)

@@ -169,7 +169,7 @@ func (b bound) offer(names []string) (tools []registry.Tool, problems []registry
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	report := func(name string, err error) {
-		message, hint := causeAndFix(err)
+		message, hint := fault.CauseAndFix(err)
 		problems = append(problems, registry.Problem{Name: name, Message: message, Hint: hint})
 	}
 	switch {
@@ -198,15 +198,6 @@ func (b bound) offer(names []string) (tools []registry.Tool, problems []registry
 	return tools, problems
 }
 
-// causeAndFix splits a fault's message, which ends with its fix.
-func causeAndFix(err error) (cause, fix string) {
-	message := err.Error()
-	if i := strings.LastIndex(message, "; "); i >= 0 {
-		return message[:i], message[i+2:]
-	}
-	return message, ""
-}
-
 // Examine connects to every server, and lists its tools.
 func (a *Adapter) Examine(ctx context.Context, scope *adapters.Scope) []adapters.Finding {
 	all := a.bind(scope)
@@ -232,7 +223,7 @@ func (b bound) examine(ctx context.Context, used []string) adapters.Finding {
 		b.release(err)
 	}
 	if err != nil {
-		finding.Detail, finding.Fix = causeAndFix(b.safe(err))
+		finding.Detail, finding.Fix = fault.CauseAndFix(b.safe(err))
 		return finding
 	}
 	tools, problems := b.offer(used)
