@@ -70,6 +70,7 @@ type Service struct {
 
 	naming      sync.Mutex // one workspace is named at a time
 	connections sync.Map   // the ids of the open sessions
+	urgencies   sync.Map   // of *wake.Counter, by workspace
 	stopWork    context.CancelFunc
 }
 

@@ -10,6 +10,7 @@ import (
 	"errandry/internal/api"
 	"errandry/internal/store"
 	"errandry/internal/tasks"
+	"errandry/internal/wake"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 type told struct {
 	mu            sync.Mutex
 	recent, older map[string]bool
-	urgent        map[string]int64 // by workspace
+	urgent        map[string]mark // by workspace
 }
 
 func newsKey(event tasks.Event) string {
@@ -66,19 +67,27 @@ func (t *told) addTask(task *tasks.Task) {
 	}
 }
 
-// heard raises the mark of a workspace's urgent events to seq, and returns it.
-// A negative seq only reads it.
-func (t *told) heard(workspace string, seq int64) (mark int64, known bool) {
+// mark is how far a caller is through a workspace's urgent events.
+type mark struct {
+	known   bool
+	seq     int64 // the latest that they have had
+	clearAt int64 // a count of wake-ups at which there was none after it
+}
+
+func (t *told) mark(workspace string) mark {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	mark, known = t.urgent[workspace]
-	if seq >= mark {
-		if t.urgent == nil {
-			t.urgent = map[string]int64{}
-		}
-		mark, t.urgent[workspace] = seq, seq
+	return t.urgent[workspace]
+}
+
+func (t *told) advance(workspace string, to mark) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.urgent == nil {
+		t.urgent = map[string]mark{}
 	}
-	return mark, known
+	from := t.urgent[workspace]
+	t.urgent[workspace] = mark{true, max(from.seq, to.seq), max(from.clearAt, to.clearAt)}
 }
 
 func (c *Session) heardKey(workspace string) string { return c.Person + "\n" + workspace }
@@ -89,21 +98,34 @@ func (c *Session) urgent(ctx context.Context, workspace string) ([]tasks.Event, 
 	if c.Channel != ClientChannel {
 		return nil, nil
 	}
-	mark, known := c.told.heard(workspace, -1)
-	if !known {
-		if _, err := c.Store.Get(ctx, heardRecord, c.heardKey(workspace), &mark); err != nil {
+	// Nearly always there are none, which a count says without a query.
+	counter, ok := c.urgencies.Load(workspace)
+	if !ok {
+		counter, _ = c.urgencies.LoadOrStore(workspace, c.Store.Counter(tasks.Urgent(workspace)))
+	}
+	count, mark := counter.(*wake.Counter).Count(), c.told.mark(workspace)
+	if mark.clearAt == count {
+		return nil, nil
+	}
+	if !mark.known {
+		if _, err := c.Store.Get(ctx, heardRecord, c.heardKey(workspace), &mark.seq); err != nil {
 			return nil, err
 		}
-		c.told.heard(workspace, mark)
 	}
-	return c.Store.Events(ctx, store.EventQuery{Workspace: workspace, Person: c.only(), After: mark, Urgent: true, Latest: true, Limit: urgentShown})
+	events, err := c.Store.Events(ctx, store.EventQuery{Workspace: workspace, Person: c.only(), After: mark.seq, Urgent: true, Latest: true, Limit: urgentShown})
+	if err == nil && len(events) == 0 {
+		mark.clearAt = count
+	}
+	c.told.advance(workspace, mark)
+	return events, err
 }
 
 // tell presents events in order, and remembers that the caller has had them.
 func (c *Session) tell(ctx context.Context, workspace string, events, urgent []tasks.Event) []api.Event {
 	if len(urgent) > 0 {
-		mark, _ := c.told.heard(workspace, urgent[len(urgent)-1].Seq)
-		record := tasks.Record{Kind: heardRecord, Key: c.heardKey(workspace), Value: mark}
+		latest := urgent[len(urgent)-1].Seq
+		c.told.advance(workspace, mark{seq: latest})
+		record := tasks.Record{Kind: heardRecord, Key: c.heardKey(workspace), Value: latest}
 		if err := c.Store.Commit(ctx, &tasks.Change{Records: []tasks.Record{record}}); err != nil {
 			slog.Warn("an urgent event may be told twice", "error", err)
 		}

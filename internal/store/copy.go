@@ -35,7 +35,7 @@ func (db *DB) CopyFrom(ctx context.Context, original *DB) (copied int, err error
 		}
 		for _, table := range tables {
 			// What an unused store has, such as a token, gives way to the original's.
-			err := errors.Join(b.Defer(`DELETE FROM `+table.name), copyTable(b, view, table.name))
+			err := errors.Join(b.Exec(`DELETE FROM `+table.name), copyTable(b, view, table.name))
 			if err == nil && table.numbered {
 				err = db.dialect.Renumber(b, table.name)
 			}
@@ -73,7 +73,7 @@ func copyTable(b *batch, view *sql.Tx, table string) error {
 			into[i] = &values[i]
 		}
 		if err = rows.Scan(into...); err == nil {
-			err = b.Defer(insert, values...)
+			err = b.Exec(insert, values...)
 		}
 	}
 	return errors.Join(err, rows.Err())
@@ -90,9 +90,9 @@ func endLive(b *batch, view *sql.Tx) error {
 		if err = rows.Scan(document{task}); err != nil || !task.State.Live() {
 			continue
 		}
-		var apply func(*batch) error
-		if apply, err = prepare(tasks.Copied(task)); err == nil {
-			err = apply(b)
+		var w *write
+		if w, err = prepare(tasks.Copied(task)); err == nil {
+			_, err = b.apply(w)
 		}
 	}
 	b.deliver = nil

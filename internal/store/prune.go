@@ -20,10 +20,10 @@ const (
 // nor is one that a request_id can still name.
 func (db *DB) Prune(ctx context.Context, keep registry.Retention, now time.Time) (removed int, err error) {
 	err = db.do(ctx, nil, func(b *batch) error {
-		if err := b.Defer(`DELETE FROM chunks WHERE expires IS NOT NULL AND expires < $1`, now.UnixMilli()); err != nil {
+		if err := b.Exec(`DELETE FROM chunks WHERE expires IS NOT NULL AND expires < $1`, now.UnixMilli()); err != nil {
 			return err
 		}
-		return b.Defer(`DELETE FROM audit WHERE seq IN (SELECT seq FROM audit ORDER BY seq LIMIT 50000)
+		return b.Exec(`DELETE FROM audit WHERE seq IN (SELECT seq FROM audit ORDER BY seq LIMIT 50000)
 			AND (at < $1 OR seq <= (SELECT MAX(seq) FROM audit) - $2)`, now.Add(-auditLife).UnixMilli(), auditLines)
 	})
 	if err != nil {
@@ -56,18 +56,15 @@ func (db *DB) Prune(ctx context.Context, keep registry.Retention, now time.Time)
 	return removed, err
 }
 
-func (b *batch) remove(ids []string) error {
+func (b *batch) remove(ids []string) (err error) {
 	for _, id := range ids {
+		b.latest[id] = nil
 		// It may have come to need attention since it was picked.
-		gone, err := b.Exec(`DELETE FROM tasks WHERE id = $1 AND attention = 0`, id)
-		if err == nil && gone > 0 {
-			err = b.Defer(`DELETE FROM events WHERE task_id = $1`, id)
-		}
-		if err == nil && gone > 0 {
-			err = b.Defer(`DELETE FROM chunks WHERE task_id = $1`, id)
-		}
-		if err != nil {
-			return err
+		const gone = ` WHERE task_id = $1 AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = $1)`
+		for _, query := range []string{`DELETE FROM tasks WHERE id = $1 AND attention = 0`, `DELETE FROM events` + gone, `DELETE FROM chunks` + gone} {
+			if err := b.Exec(query, id); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

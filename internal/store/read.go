@@ -17,6 +17,9 @@ var idPrefix = regexp.MustCompile(`^[0-9a-f-]{4,36}$`)
 
 // Task finds a task by its id or a unique prefix.
 func (db *DB) Task(ctx context.Context, id string) (*tasks.Task, error) {
+	if task := db.recent.get(id); task != nil {
+		return task, nil
+	}
 	if !idPrefix.MatchString(id) {
 		return nil, tasks.NotFound(id)
 	}

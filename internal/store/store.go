@@ -28,20 +28,24 @@ type Dialect interface {
 	// process or any other. That one rule keeps event cursors in commit order,
 	// locks exclusive and deadlocks impossible.
 	Begin(ctx context.Context) (Tx, error)
+	// Shared says whether other processes write to the database too.
+	Shared() bool
 	// Renumber makes a table's next seq follow those that were copied into it.
 	Renumber(tx Tx, table string) error
 }
 
-// Tx is a writing transaction.
+// Tx is a writing transaction. It may hold statements back to send several at
+// once, so a later call may be the one that reports their failure.
 type Tx interface {
-	// Exec returns the number of rows that the statement changed.
-	Exec(query string, args ...any) (int64, error)
-	// Defer is Exec for when only failure matters, which Commit may report.
-	Defer(query string, args ...any) error
+	Exec(query string, args ...any) error
+	// Count is Exec that sets changed, by the next Flush, to the rows it changed.
+	Count(changed *int64, query string, args ...any) error
+	Flush() error
 	// Scan reads one row, or is sql.ErrNoRows.
 	Scan(query string, args []any, into ...any) error
-	// Commit also delivers the tasks, and tells other processes the topics.
-	Commit(deliver []*tasks.Task, topics []string) error
+	// Commit also tells other processes the topics, and delivers the tasks. If
+	// it succeeds, it calls committed before a worker of this process gets one.
+	Commit(deliver []*tasks.Task, topics []string, committed func()) error
 	Rollback()
 }
 
@@ -50,6 +54,7 @@ type DB struct {
 	wake.Hub
 	dialect Dialect
 	readers *sql.DB
+	recent  *recent
 	queries sync.Map // of *sql.Stmt, by their text
 
 	writes  chan *write
@@ -67,6 +72,9 @@ func Open(ctx context.Context, dialect Dialect, readers *sql.DB) (*DB, error) {
 		dialect: dialect, readers: readers,
 		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
+	if !dialect.Shared() {
+		db.recent = &recent{}
+	}
 	go db.writer()
 	return db, nil
 }
@@ -83,7 +91,7 @@ func migrate(ctx context.Context, dialect Dialect) error {
 		return err
 	}
 	defer tx.Rollback()
-	if _, err := tx.Exec(`CREATE TABLE IF NOT EXISTS errandry_version (version INTEGER NOT NULL)`); err != nil {
+	if err := tx.Exec(`CREATE TABLE IF NOT EXISTS errandry_version (version INTEGER NOT NULL)`); err != nil {
 		return err
 	}
 	var version int
@@ -96,11 +104,11 @@ func migrate(ctx context.Context, dialect Dialect) error {
 	}
 	for i := version; i < len(files); i++ {
 		script, _ := migrations.ReadFile(files[i])
-		if _, err := tx.Exec(dialect.Types().Replace(string(script)) + fmt.Sprintf("INSERT INTO errandry_version VALUES (%d)", i+1)); err != nil {
+		if err := tx.Exec(dialect.Types().Replace(string(script)) + fmt.Sprintf("INSERT INTO errandry_version VALUES (%d)", i+1)); err != nil {
 			return fmt.Errorf("%s: %w", files[i], err)
 		}
 	}
-	return tx.Commit(nil, nil)
+	return tx.Commit(nil, nil, func() {})
 }
 
 // each runs a query, preparing it the first time, and scans every row.

@@ -78,13 +78,16 @@ func (s *Store) Types() *strings.Replacer {
 	return strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{key}}", "TEXT", "{{blob}}", "BLOB")
 }
 
+// Shared implements store.Dialect. The daemon's lock keeps other writers out.
+func (s *Store) Shared() bool { return false }
+
 // Renumber implements store.Dialect. SQLite does it by itself.
 func (s *Store) Renumber(store.Tx, string) error { return nil }
 
 // Begin implements store.Dialect.
 func (s *Store) Begin(context.Context) (store.Tx, error) {
 	t := &tx{Store: s}
-	return t, t.Defer("BEGIN IMMEDIATE")
+	return t, t.Exec("BEGIN IMMEDIATE")
 }
 
 // tx is written as plain statements on one connection, so that they stay
@@ -106,22 +109,20 @@ func (t *tx) prepare(query string) (*sql.Stmt, error) {
 	return statement, err
 }
 
-func (t *tx) Exec(query string, args ...any) (int64, error) {
+func (t *tx) Count(changed *int64, query string, args ...any) error {
 	statement, err := t.prepare(query)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	result, err := statement.Exec(args...)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		*changed, err = result.RowsAffected()
 	}
-	return result.RowsAffected()
-}
-
-func (t *tx) Defer(query string, args ...any) error {
-	_, err := t.Exec(query, args...)
 	return err
 }
+
+func (t *tx) Exec(query string, args ...any) error { return t.Count(new(int64), query, args...) }
+func (t *tx) Flush() error                         { return nil }
 
 func (t *tx) Scan(query string, args []any, into ...any) error {
 	statement, err := t.prepare(query)
@@ -131,17 +132,18 @@ func (t *tx) Scan(query string, args []any, into ...any) error {
 	return statement.QueryRow(args...).Scan(into...)
 }
 
-func (t *tx) Commit(deliver []*tasks.Task, _ []string) error {
-	if err := t.Defer("COMMIT"); err != nil {
+func (t *tx) Commit(deliver []*tasks.Task, _ []string, committed func()) error {
+	if err := t.Exec("COMMIT"); err != nil {
 		return err
 	}
 	t.committed = true
+	committed()
 	t.push(deliver...)
 	return nil
 }
 
 func (t *tx) Rollback() {
 	if !t.committed {
-		_ = t.Defer("ROLLBACK") // SQLite has already rolled back after some errors
+		_ = t.Exec("ROLLBACK") // SQLite has already rolled back after some errors
 	}
 }
