@@ -62,6 +62,10 @@ func (m *monitor) run(ctx context.Context, updates <-chan capture.Update) (reaso
 	// Without its monotonic reading, the end counts the time that a laptop sleeps.
 	end := m.job.Started.Add(time.Duration(m.Seconds * float64(time.Second))).Round(0)
 	err = m.job.Note(adapters.Facts{"watching_ends": end.UTC().Format(time.RFC3339)})
+	if err == nil && m.job.Attempt > 1 {
+		m.BlindSpells++
+		err = m.raise("resumed", "Errandry has restarted, and saw nothing while it was away", nil)
+	}
 	m.lastFrame = time.Now()
 	answers := make(chan answer, 1)
 	tick := time.NewTicker(250 * time.Millisecond)
@@ -187,5 +191,5 @@ func (m *monitor) hear(answer answer) error {
 }
 
 func (m *monitor) logf(format string, args ...any) {
-	fmt.Fprintf(m.job.Log(), "%s %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+	_, _ = fmt.Fprintf(m.job.Log(), "%s %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
 }

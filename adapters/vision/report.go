@@ -60,7 +60,7 @@ func (m *monitor) raise(kind, text string, facts adapters.Facts) error {
 	if err := m.save(); err != nil {
 		return err
 	}
-	return m.job.Raise(adapters.Event{Kind: kind, Text: text, Urgent: m.urgent && kind != "recovered", Facts: facts})
+	return m.job.Raise(adapters.Event{Kind: kind, Text: text, Urgent: m.urgent && kind != "recovered" && kind != "resumed", Facts: facts})
 }
 
 // settle records the gate's new state, and its alert if it gave one.

@@ -79,7 +79,7 @@ func (c *Camera) serve(w http.ResponseWriter, r *http.Request) {
 	defer tick.Stop()
 	for {
 		picture := c.picture()
-		fmt.Fprintf(w, "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n", len(picture), picture)
+		_, _ = fmt.Fprintf(w, "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n", len(picture), picture)
 		_ = http.NewResponseController(w).Flush()
 		select {
 		case <-tick.C:

@@ -37,7 +37,7 @@ func NewModel(sees func(image.Image) bool) *Model {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/chat/completions", m.complete)
 	routes.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"data":[{"id":"scripted-vision"}]}`)
+		_, _ = fmt.Fprint(w, `{"data":[{"id":"scripted-vision"}]}`)
 	})
 	m.server = httptest.NewServer(routes)
 	m.URL = m.server.URL + "/v1"
@@ -61,7 +61,7 @@ func (m *Model) Misbehave(quirk Quirk) {
 func Says(content string) Quirk {
 	return func(w http.ResponseWriter, _ *http.Request, _ []byte) bool {
 		quoted, _ := json.Marshal(content)
-		fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]}`, quoted)
+		_, _ = fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]}`, quoted)
 		return true
 	}
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -31,9 +30,7 @@ type Lease struct {
 
 // Open leases the source's stream, and starts it if nobody else has.
 func (h *Hub) Open(source *Source) Lease {
-	camera := source.camera
-	key := fmt.Sprintf("%q %q %q %v %v", camera.Source, camera.Username, camera.Password, camera.Ignore, camera.FrozenAfter)
-	updates := make(chan Update, 16)
+	key, updates := source.key, make(chan Update, 16)
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -6,6 +6,7 @@ package capture
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -33,6 +34,8 @@ type Source struct {
 	Secrets []string
 
 	camera registry.Camera
+	// key is the same for sources that can share a stream.
+	key string
 	// read connects once, and returns when the connection is lost.
 	read func(ctx context.Context, out sink) error
 	// sensor is false where the very same picture may rightly repeat for ever.
@@ -48,12 +51,13 @@ func NewSource(camera registry.Camera, env environ.Env) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{camera: camera, sensor: true}
+	s.key = fmt.Sprintf("%q %q %q %v %v", camera.Source, camera.Username, camera.Password, camera.Ignore, camera.FrozenAfter)
 	name, isDevice := strings.CutPrefix(camera.Source, "device:")
 	switch {
 	case strings.Contains(camera.Source, "://"):
 		err = s.overNetwork(env)
 	case strings.EqualFold(camera.Source, "screen"):
-		s.read, s.sensor = screen(env).read, false
+		s.read, s.sensor, s.key = screen(env).read, false, s.key+env["DISPLAY"]
 	case isDevice:
 		s.read = device(env, name)
 	case strings.HasPrefix(camera.Source, "/dev/"):
