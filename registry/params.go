@@ -202,6 +202,11 @@ func setNumber[T int | float64](schema *object, key string, number *T) {
 	}
 }
 
+// Declares reports whether the manifest has an input of that name.
+func (a *Action) Declares(input string) bool {
+	return slices.ContainsFunc(a.inputs, func(p param) bool { return p.Name.text == input })
+}
+
 // WithDefaults returns the input with the declared defaults filled in, in
 // nested objects too. What is not an object is left for validation to refuse.
 func (a *Action) WithDefaults(input json.RawMessage) json.RawMessage { return a.inputs.fill(input) }

@@ -78,6 +78,14 @@ func (s *Snapshot) Program(executor *Executor, action *Action) (*Program, error)
 	return p, nil
 }
 
+func (s *Snapshot) programOf(action *Action) (*Program, error) {
+	executor, err := s.ExecutorFor(action)
+	if err != nil {
+		return nil, err
+	}
+	return s.Program(executor, action)
+}
+
 // command finds the files that a command names. An argument that starts with
 // ./ is the manifest's own file if it has one of that name.
 func (p *Program) command(dir string, command []string) []string {

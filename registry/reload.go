@@ -75,12 +75,17 @@ type configFile struct {
 	everMet bool     // whether it has been valid since the start
 }
 
+func configPath(home string) string {
+	path := filepath.Join(home, "config.yaml")
+	if _, err := os.Lstat(path); err != nil {
+		return filepath.Join(home, "config.yml")
+	}
+	return path
+}
+
 func (c *configFile) load(options Options, w *watcher) (changed bool) {
 	w.watch(options.Home, "config.yaml", "config.yml")
-	file := Manifest{Name: "config.yaml", File: filepath.Join(options.Home, "config.yaml")}
-	if _, err := os.Lstat(file.File); err != nil {
-		file.File = filepath.Join(options.Home, "config.yml")
-	}
+	file := Manifest{Name: "config.yaml", File: configPath(options.Home)}
 	watchTarget(w.watch, file.File)
 	text, err := readFile(file.File)
 	if _, absent := os.Lstat(file.File); errors.Is(absent, fs.ErrNotExist) {

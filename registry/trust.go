@@ -75,11 +75,7 @@ func (s *Snapshot) HookVersion(hook *Hook) (string, error) {
 	if hook.Command == nil {
 		return hook.Digest()
 	}
-	executor, err := s.ExecutorFor(hook.Command)
-	if err != nil {
-		return "", err
-	}
-	program, err := s.Program(executor, hook.Command)
+	program, err := s.programOf(hook.Command)
 	if err != nil {
 		return "", err
 	}

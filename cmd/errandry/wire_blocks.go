@@ -4,6 +4,7 @@ import (
 	"errandry/adapters/builtin"
 	"errandry/adapters/script"
 	"errandry/controllers/actions"
+	"errandry/internal/hooks"
 )
 
 func init() { features = append(features, wireBlocks) }
@@ -14,4 +15,5 @@ var refiners = map[string]actions.Refine{}
 func wireBlocks(p *parts) {
 	p.adapters = append(p.adapters, script.New(), builtin.New())
 	p.controllers = append(p.controllers, actions.New(refiners))
+	p.attach = append(p.attach, hooks.Start)
 }

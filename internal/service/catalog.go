@@ -32,7 +32,7 @@ func (c *Session) catalog(ctx context.Context, args api.CatalogArgs) (page api.C
 		return page, fault.New(fault.InvalidInput, "the cursor %.32q is not one that catalog gave; leave it out to start again", args.Cursor)
 	}
 	terms := strings.Fields(strings.ToLower(scrub.Clip(args.Query, 256)))
-	entries, problems := searchCatalog(scope.Snapshot, terms), c.problems(scope)
+	entries, problems := searchCatalog(scope.Snapshot, terms), c.problems(ctx, scope)
 	if args.Name != "" {
 		if entries, err = describeEntries(scope.Snapshot, args.Name); err != nil {
 			return page, err

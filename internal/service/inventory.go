@@ -31,7 +31,7 @@ func init() {
 var consumers = []registry.Consumer{registry.Client, registry.Coding}
 
 // problems lists all that does not work in a scope, starting with what stops everything.
-func (s *Service) problems(scope *adapters.Scope) []registry.Problem {
+func (s *Service) problems(ctx context.Context, scope *adapters.Scope) []registry.Problem {
 	snapshot := scope.Snapshot
 	problems := []registry.Problem{}
 	if snapshot.Err != nil {
@@ -45,8 +45,8 @@ func (s *Service) problems(scope *adapters.Scope) []registry.Problem {
 			}
 		}
 	}
-	untrusted, lapsed := snapshot.IdleHooks()
-	return append(problems, slices.Concat(lapsed, snapshot.Problems, untrusted)...)
+	untrusted, _ := snapshot.IdleHooks()
+	return append(problems, slices.Concat(stalledHooks(ctx, scope), snapshot.Problems, untrusted)...)
 }
 
 func (c *Session) inventory(ctx context.Context, args api.InventoryArgs) (stock api.Stock, err error) {
@@ -60,7 +60,7 @@ func (c *Session) inventory(ctx context.Context, args api.InventoryArgs) (stock 
 	snapshot := scope.Snapshot
 	stock = api.Stock{
 		Actions: []api.StockAction{}, Executors: []api.StockExecutor{}, Hooks: []api.StockHook{}, Tools: []api.StockTool{}, Grants: []api.Grant{},
-		Shadowed: append([]registry.Shadowed{}, snapshot.Shadowed...), Problems: c.problems(scope), NotSetUp: snapshot.NotSetUp,
+		Shadowed: append([]registry.Shadowed{}, snapshot.Shadowed...), Problems: c.problems(ctx, scope), NotSetUp: snapshot.NotSetUp,
 	}
 	for _, action := range snapshot.Actions {
 		entry := api.StockAction{Action: *action, ID: action.ID(), Trusted: snapshot.Trusted(action)}
@@ -189,11 +189,4 @@ func (c *Session) storeGrant(ctx context.Context, workspace, what string, about 
 	}
 	entry.Version = about.Version
 	return c.grants.Put(ctx, tasks.GrantKey(c.Person, entry.Workspace, about.Subject), grant, entry)
-}
-
-// AwaitChange returns a channel that fires whenever manifests, grants or
-// workspaces may have changed, and the function that stops it.
-func (s *Service) AwaitChange() (changes <-chan struct{}, stop func()) {
-	watcher := s.Store.Watch(registryTopics...)
-	return watcher.C, watcher.Stop
 }
