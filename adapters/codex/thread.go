@@ -153,10 +153,10 @@ func (t *thread) cleanUp(ctx context.Context) {
 	if !commands {
 		return
 	}
-	mark := sessionVariable + "=" + t.Job.Session
-	t.server.cmd.KillMarked(mark) // first, while the children that lost the mark still have parents
+	kill := func() { t.server.cmd.KillMarked(sessionVariable, t.Job.Session, t.Dir) }
+	kill() // first, while the children that lost the mark still have parents
 	err := t.server.call(context.Background(), "thread/backgroundTerminals/clean", object{"threadId": t.id}, nil)
-	t.server.cmd.KillMarked(mark)
+	kill()
 	// Outside the sandbox a process can shed every trace of its task, and then
 	// only the end of the whole server is sure to end it.
 	if err != nil || escaped {

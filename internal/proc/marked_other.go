@@ -3,4 +3,4 @@
 package proc
 
 // KillMarked does nothing: only Linux shows another process's environment plainly.
-func (c *Cmd) KillMarked(string) {}
+func (c *Cmd) KillMarked(_, _, _ string) {}

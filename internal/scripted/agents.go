@@ -37,7 +37,7 @@ stream_max_retries = 0
 `
 
 const geminiSettings = `{
-  "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1},
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false},
