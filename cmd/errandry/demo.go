@@ -76,12 +76,20 @@ func (t *tour) show() {
 	task = t.call("dispatch", object{"controller": "actions", "action": "dev-server", "wait_seconds": 1}, tasks.Running)
 	t.call("cancel", object{"task_id": task.TaskID}, tasks.Cancelled)
 
+	t.heading("4. A coding agent works on a copy. Git says what changed, and applying that asks too.\n   Here a script plays the agent, so that no model is needed.")
+	task = t.call("dispatch", object{"controller": "coding", "instruction": "Add a README", "wait_seconds": 30}, tasks.Completed)
+	t.confirm(t.call("dispatch", object{"controller": "actions", "action": "apply-changes", "input": object{"task_id": task.TaskID}}, tasks.AwaitingApproval))
+
 	t.heading("Next: `errandry install` adds Errandry to your client, and `errandry new block` starts a script of your own.")
 }
 
 func (t *tour) connect() error {
 	env := environ.Current().Minimal()
 	env["ERRANDRY_HOME"], env["HOME"], env["USERPROFILE"] = t.home, t.home, t.home
+	repository := exec.CommandContext(t.ctx, "git", "init", "--quiet", t.project)
+	if repository.Env = env.List(); repository.Run() != nil {
+		return fault.New(fault.NotInstalled, "the demo needs git; install it, or add it to PATH")
+	}
 	stdio := transport.NewStdioWithOptions(t.build.Path, nil, []string{"mcp", "--workspace", t.project},
 		transport.WithCommandFunc(func(_ context.Context, program string, _, args []string) (*exec.Cmd, error) {
 			cmd := exec.Command(program, args...)

@@ -7,6 +7,7 @@ import (
 	"errandry/internal/fault"
 	"errandry/internal/plainjson"
 	"errandry/internal/tasks"
+	"errandry/registry"
 )
 
 // The methods behind the task tools. Their arguments and replies are the tools'.
@@ -89,13 +90,14 @@ type Event struct {
 
 // Overview is a workspace as a model sees it.
 type Overview struct {
-	Workspace string  `json:"workspace"`
-	Tasks     []Task  `json:"tasks"`
-	Events    []Event `json:"events"`
-	Cursor    string  `json:"cursor"`
-	Truncated bool    `json:"truncated,omitempty"`
-	Trust     string  `json:"trust"`
-	Next      string  `json:"next"`
+	Workspace string             `json:"workspace"`
+	Tasks     []Task             `json:"tasks"`
+	Events    []Event            `json:"events"`
+	Problems  []registry.Problem `json:"problems,omitempty"` // hooks whose trust has lapsed
+	Cursor    string             `json:"cursor"`
+	Truncated bool               `json:"truncated,omitempty"`
+	Trust     string             `json:"trust"`
+	Next      string             `json:"next"`
 }
 
 type (

@@ -20,8 +20,9 @@ const (
 
 	heartbeat = 5 * time.Second // of progress, for clients that time out on silence
 
-	eventsShown = 12
-	tasksShown  = 20
+	eventsShown   = 12
+	tasksShown    = 20
+	problemsShown = 5
 )
 
 // patientClients are known to allow calls of ten minutes or more.
@@ -158,7 +159,13 @@ func (c *Session) survey(ctx context.Context, workspace string, wait time.Durati
 	if err != nil {
 		return reply, err
 	}
+	scope, err := c.In(ctx, workspace)
+	if err != nil {
+		return reply, err
+	}
 	reply = presentAll(workspace, shown, more)
+	_, lapsed := scope.Snapshot.IdleHooks()
+	reply.Problems = lapsed[:min(len(lapsed), problemsShown)]
 	reply.Cursor, reply.Events = cursorAfter(events, cursor), c.tell(ctx, workspace, events, urgent)
 	return fitOverview(reply), nil
 }
