@@ -44,12 +44,19 @@ func TestWithoutControllersOnlyReadOnlyToolsRemain(t *testing.T) {
 	equal(t, bed.Connect(nil).Tools(), []string{"catalog", "output", "search", "status"})
 }
 
-func TestAConfigurationBrokenAtStartStopsDispatch(t *testing.T) {
-	bed := newBed(t)
-	bed.Config("approvals: {by: anyone}")
+func TestAConfigurationBrokenAtStartStopsDispatchAndLosesNothing(t *testing.T) {
+	bed := deployBed(t)
 	client := bed.Connect(nil)
+	task := client.Action("deploy", nil)
+	bed.Run("stop")
+	bed.Config("approvals: {by: anyone}")
 	equal(t, client.Try("dispatch", args{"controller": "actions", "action": "echo"}).Code(), "invalid_config")
-	client.Call("status", args{})
+	equal(t, client.Try("confirm", args{"approval_id": task.Approval(), "accept": true}).Code(), "invalid_config")
+
+	bed.Terminal("y\n", "approve")
+	testbed.Eventually(t, "it says what it waits for", func() bool { return strings.Contains(client.Status(task).Get("progress").Str, "config.yaml") })
+	bed.Config("approvals: {by: form}")
+	client.Expect(task, "completed")
 }
 
 func TestBadCallsGetClearErrors(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	taskCount = flag.Int("tasks", 400, "how many tasks to have acknowledged")
+	taskCount = flag.Int("tasks", 800, "how many tasks to have acknowledged")
 	killCount = flag.Int("kills", 12, "how many processes to kill meanwhile")
 	seed      = flag.Uint64("seed", 1, "fixes the work and the kills")
 	sabotage  = flag.Bool("sabotage", false, "build and run binaries that each break a promise")

@@ -63,8 +63,9 @@ func newRig(t *testing.T, binary string) *rig {
 	effect := `grep -o 'job-[0-9]*-[a-z]*' >>` + r.effects + "; sleep 0.03"
 	r.GlobalBlock("free", "confirm: false", effect)
 	r.Block("guarded", "", effect)
+	// One tree in ten ignores the polite stop.
 	r.GlobalBlock("tree", "confirm: false", `mark=$(grep -o 'job-[0-9]*-[a-z]*')
-		(setsid sh -c 'trap "" TERM; echo detached >&2; exec >/dev/null 2>&1; sleep 600; :' "$mark" &); sleep 600`)
+		(setsid sh -c 'case $0 in *0-free) trap "" TERM; esac; echo detached >&2; exec >/dev/null 2>&1; sleep 600; :' "$mark" &); sleep 600`)
 
 	camera, judge := studio.NewCamera(studio.Showing(studio.Parcel), studio.Login{}), studio.NewModel(studio.ShowsParcel)
 	t.Cleanup(camera.Close)

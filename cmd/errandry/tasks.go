@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errandry/internal/api"
+	"errandry/internal/scrub"
 	"errandry/internal/tasks"
 	"errandry/internal/terminal"
 )
@@ -36,7 +37,13 @@ func tasksCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(map[string]any{"tasks": rows}, func() { a.listTasks(rows, args.All) })
+			return a.print(map[string]any{"tasks": rows}, func() {
+				a.listTasks(rows, args.All)
+				overview, _ := api.Survey.Call(cmd.Context(), a, api.StatusArgs{})
+				for _, problem := range overview.Problems {
+					a.err.Line("%s %s: %s; %s", a.err.Paint(terminal.Yellow, "!"), scrub.Line(problem.Name, 80), problem.Message, scrub.Line(problem.Hint, 200))
+				}
+			})
 		},
 	}
 	flags := cmd.Flags()

@@ -52,6 +52,9 @@ func (c *Session) confirm(ctx context.Context, args api.ConfirmArgs) (api.Task, 
 	if args.ApprovalID == "" || args.Accept == nil {
 		return api.Task{}, fault.New(fault.InvalidInput, "confirm needs approval_id and accept")
 	}
+	if scope, err := c.In(ctx, ""); err == nil && scope.Snapshot.Err != nil {
+		return api.Task{}, scope.Snapshot.Err
+	}
 	task, approval, err := c.asked(ctx, args.ApprovalID)
 	if err != nil {
 		return api.Task{}, err

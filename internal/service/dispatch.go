@@ -49,6 +49,9 @@ func (c *Session) Submit(ctx context.Context, workspace string, sub tasks.Submis
 	if err != nil {
 		return nil, err
 	}
+	if c.backlog.full(ctx, c.Store) {
+		return nil, fault.New(fault.RateLimited, "%d tasks are already live; wait for some to end, or cancel them", liveLimit)
+	}
 	if len(sub.Input) == 0 {
 		sub.Input = json.RawMessage("{}")
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
@@ -71,6 +72,7 @@ type Service struct {
 	naming      sync.Mutex // one workspace is named at a time
 	connections sync.Map   // the ids of the open sessions
 	urgencies   sync.Map   // of *wake.Counter, by workspace
+	backlog     backlog
 	stopWork    context.CancelFunc
 }
 
@@ -104,10 +106,10 @@ func New(options Options) *Service {
 			s.toolboxes[spec.Name] = toolbox
 		}
 	}
+	s.life = tasks.New(s.Store, world{s}, s.Machine, &tasks.Environments{Base: s.Env, Shared: s.Machine != ""})
 	s.registry = registry.Open(registry.Options{
 		Home: s.Home, UserHome: s.UserHome, Adapters: specs, Controllers: s.Controllers.Specs(), OnChange: s.Changed,
 	})
-	s.life = tasks.New(s.Store, world{s}, s.Machine, &tasks.Environments{Base: s.Env, Shared: s.Machine != ""})
 	s.Handle(methods...)
 	return s
 }
@@ -127,7 +129,12 @@ func (s *Service) OnNoForm(summon func(env environ.Env, approvalID string) (show
 }
 
 // Changed tells clients that what they can use may have changed.
-func (s *Service) Changed() { s.Store.Fire(registryTopic) }
+func (s *Service) Changed() {
+	s.Store.Fire(registryTopic)
+	if err := s.life.Unpark(context.Background()); err != nil {
+		slog.Warn("cannot retry the tasks that wait", "error", err)
+	}
+}
 
 // Start recovers what a crash left behind, and starts running tasks.
 func (s *Service) Start() error {

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -43,43 +44,22 @@ func (e *Environments) EnvOf(task *Task) environ.Env {
 	return e.Latest(task.Workspace)
 }
 
-// recall is EnvOf, with the variables that the task needs and it lacks.
-func (e *Environments) recall(task *Task) (env environ.Env, missing []string) {
-	env = e.EnvOf(task)
-	return env, lacking(env, task)
-}
-
 func lacking(env environ.Env, task *Task) []string {
 	return slices.DeleteFunc(slices.Clone(task.Vars), func(name string) bool { return env[name] != "" })
 }
 
-// Attach offers a client's environment to the tasks of its workspace that lost
-// their own, and queues those that were waiting for it.
+// Attach offers a client's environment to the tasks of its workspace that have
+// lost their own.
 func (l *Lifecycle) Attach(ctx context.Context, workspace string, env environ.Env) error {
-	if !l.Shared {
-		l.byWorkspace.Store(workspace, env)
+	if l.Shared {
+		return nil
 	}
-	queued, err := l.store.Tasks(ctx, Query{Workspace: workspace, Live: true, State: Queued})
-	if err != nil {
-		return err
-	}
-	for _, task := range queued {
-		if _, has := l.byTask.Load(task.ID); has || len(task.Vars) == 0 || len(lacking(env, task)) > 0 {
-			continue
-		}
-		l.remember(task.ID, env)
-		// Changing it even if it is not parked yet defeats a start that is about to park it.
-		_, err := l.update(ctx, task, func(c *Change) error {
-			if c.Task.State != Queued {
-				return errNoChange
-			}
-			c.Task.Parked, c.Task.Progress = false, ""
-			c.settle()
-			return nil
-		})
-		if err != nil {
-			return err
+	l.byWorkspace.Store(workspace, env)
+	live, err := l.store.Tasks(ctx, Query{Workspace: workspace, Live: true})
+	for _, task := range live {
+		if len(task.Vars) > 0 && len(lacking(env, task)) == 0 {
+			l.byTask.LoadOrStore(task.ID, env)
 		}
 	}
-	return nil
+	return errors.Join(err, l.Unpark(ctx))
 }

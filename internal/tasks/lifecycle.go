@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,6 +36,9 @@ type Lifecycle struct {
 
 	// worker names this machine from one run to the next; holder, this process.
 	worker, holder string
+
+	parked atomic.Bool  // a task may be waiting for Unpark
+	offers atomic.Int64 // counts the calls of Unpark
 
 	mu      sync.Mutex
 	runs    map[*run]struct{}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,70 +73,6 @@ func (l *Lifecycle) Run(id string) error {
 	}
 	r.finish(result, err)
 	return nil
-}
-
-// start plans the task afresh, and claims it if nothing stands in the way.
-// Without a claim it returns no plan.
-func (r *run) start(ctx context.Context) (*Plan, error) {
-	l := r.life
-	task, err := l.store.Task(ctx, r.id)
-	if fault.Is(err, fault.NotFound) || err == nil && task.State != Queued {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-
-	var plan *Plan
-	var planErr error
-	env, missing := l.recall(task)
-	if len(missing) == 0 {
-		if r.scope, planErr = l.world.Scope(ctx, task.Person, task.Workspace, env); planErr == nil {
-			plan, planErr = l.plan(ctx, r.scope, task.Order.Request)
-		}
-	}
-	if fault.Is(planErr, fault.Unavailable) {
-		return nil, planErr
-	}
-
-	claimed := false
-	r.task, err = l.update(ctx, task, func(c *Change) error {
-		t := c.Task
-		claimed = false
-		switch {
-		case t.State != Queued:
-			return errNoChange
-		case len(missing) > 0 && t.Rev != task.Rev:
-			return errNoChange // a client came meanwhile, and had it delivered again
-		case len(missing) > 0:
-			t.Parked, t.Progress = true, "waiting for a client of this workspace that has "+strings.Join(missing, ", ")
-			return nil
-		case planErr != nil:
-			c.end(Failed, planErr)
-			return nil
-		}
-		t.adopt(plan)
-		consent, needed := consentFor(r.scope, plan, t.Repeat)
-		if asked := len(t.Approvals) > 0 && t.Attempt == 0; (needed || asked) && !t.approved(consent.Version) {
-			if asked {
-				consent.Summary = "Changed since it was approved. " + consent.Summary
-			}
-			c.ask(consent, r.scope.Snapshot.Config)
-			c.settle()
-			return nil
-		}
-		c.claim(l.worker, l.holder)
-		claimed = true
-		return nil
-	})
-	if errors.Is(err, ErrLocked) {
-		return nil, nil // it is delivered again when the lock is free
-	}
-	if err != nil || !claimed {
-		return nil, err
-	}
-	r.attempt = r.task.Attempt
-	r.resumable.Store(r.task.Resumable)
-	return plan, nil
 }
 
 func (r *run) job(plan *Plan) *adapters.Job {

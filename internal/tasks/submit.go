@@ -75,6 +75,9 @@ func (l *Lifecycle) Submit(ctx context.Context, scope *adapters.Scope, sub Submi
 	err = l.commit(ctx, change)
 	if errors.Is(err, ErrDuplicate) {
 		if same, err := l.store.Task(ctx, task.ID); err == nil && same.Person == task.Person {
+			if !same.State.Live() {
+				l.forget(task.ID)
+			}
 			return same, nil
 		}
 		if earlier, err := l.earlier(ctx, task); earlier != nil || err != nil {

@@ -74,7 +74,7 @@ type Task struct {
 	Approvals  []Approval `json:"approvals,omitempty"`
 	Messages   []Message  `json:"messages,omitempty"`
 	Repeat     bool       `json:"repeat,omitempty"` // of a task that ended as unknown
-	Parked     bool       `json:"parked,omitempty"` // queued until a client brings Vars
+	Parked     bool       `json:"parked,omitempty"` // queued, but not to be delivered before Unpark
 	Cancelling bool       `json:"cancelling,omitempty"`
 	Worker     string     `json:"worker,omitempty"` // who last started it
 	Holder     string     `json:"holder,omitempty"` // the process that is running it now
