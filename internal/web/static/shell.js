@@ -48,7 +48,7 @@ export function shell(signal) {
       shown = { view, ...owner.views[view](nextPanel()) };
       fill(main, shown.node);
     }
-    shown.select?.(decodeURIComponent(id));
+    shown.select?.(new URLSearchParams(`id=${id}`).get("id") ?? ""); // unlike decodeURIComponent, it never throws
   };
   addEventListener("hashchange", route, { signal });
   addEventListener("keydown", (event) => shortcut(event, links, main), { signal });
