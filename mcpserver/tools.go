@@ -55,8 +55,7 @@ func (s *Server) taskTools(controllers []api.Controller) []server.ServerTool {
 		Handler: s.relay(api.Dispatch.Spec),
 		Tool: mcp.Tool{
 			Name: "dispatch", Description: dispatch.String(),
-			// Nothing that asks can happen through this call alone.
-			Annotations: hints(false, false, true),
+			Annotations: hints(false, true, true), // a block that the user trusts runs at once
 			RawInputSchema: schema(`"controller"`,
 				`"controller":{"type":"string"}`, `"instruction":{"type":"string"}`, `"action":{"type":"string"}`, `"input":{"type":"object"}`,
 				`"task_id":{"type":"string","description":"Steer this task while it runs, or continue its session once it has ended."}`,
