@@ -118,7 +118,7 @@ func (p *projection) addBlock(s *Snapshot, consumer Consumer, name string) {
 	switch {
 	case !block.ReadOnly || block.Confirm != nil && *block.Confirm:
 		p.refuse(name, "it is not a direct tool, since it has effects or asks every time", "run it with dispatch, or set `readonly: true` if it has no effects")
-	case block.Source != Builtin && block.Source != Global:
+	case !s.Trusted(block):
 		p.refuse(name, "it is not a direct tool until you trust it", "run `errandry trust "+name+"`")
 	case !plainName.MatchString(name):
 		p.refuse(name, "it is not a direct tool, since clients would refuse its name", "use at most 64 letters, digits, - and _")
