@@ -39,6 +39,7 @@ func TestInstallEveryClient(t *testing.T) {
 func TestInstallShowsAsksAndKeepsABackup(t *testing.T) {
 	bed := newBed(t)
 	file, mine := bed.UserHome+"/.cursor/mcp.json", "\xef\xbb\xbf{\r\n  // mine\r\n  \"mcpServers\": {\r\n    \"other\": {\"env\": {\"A\": \"hunter2\"}},\r\n  }\r\n}\r\n"
+	bed.Env["NO_COLOR"] = "1"
 	bed.Write(file, mine)
 	bed.Write(bed.UserHome+"/.gemini/settings.json", `{"mcpServers": {`)
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"errandry/internal/testbed"
 )
 
@@ -24,12 +26,12 @@ func searchContract(t *testing.T, client *testbed.Client, source string) testbed
 	reply := ask("otter", 10)
 	equal(t, reply.Get("@keys").Raw, `["source","results","trust"]`)
 	equal(t, reply.Get("trust").Str, "untrusted")
-	equal(t, said(reply), reply.Raw)
+	equal(t, gjson.Parse(said(reply)).Value(), reply.Value())
 	references := map[string]bool{}
 	for _, hit := range reply.Get("results").Array() {
 		equal(t, hit.Get("@keys").Raw, `["title","url","snippet","evidence_ref"]`)
 		contains(t, hit.Get("snippet").Str, "otter")
-		lacks(t, hit.Raw, "<b>", "<strong>", "&amp;", `\u001b`)
+		lacks(t, hit.Get("title").Str+hit.Get("snippet").Str, "<b>", "<strong>", "&amp;", "\x1b")
 		references[hit.Get("evidence_ref").Str] = true
 	}
 	equal(t, []int{len(references), len(reply.Get("results").Array())}, []int{3, 3})

@@ -77,9 +77,22 @@ func listening(t *testing.T, command func(port int) *exec.Cmd) (url string) {
 	address := probe.Addr().(*net.TCPAddr)
 	testbed.Must(t, probe.Close())
 	cmd := command(address.Port)
+	var output strings.Builder
+	cmd.Stderr = &output
 	testbed.Must(t, cmd.Start())
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	running, exited := context.WithCancel(context.Background())
+	go func() {
+		defer exited()
+		_ = cmd.Wait()
+	}()
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		<-running.Done()
+	})
 	testbed.Eventually(t, cmd.String()+" listens", func() bool {
+		if running.Err() != nil {
+			t.Fatalf("%s exited:\n%s", cmd, &output)
+		}
 		conn, err := net.Dial("tcp", address.String())
 		return err == nil && conn.Close() == nil
 	})

@@ -52,10 +52,7 @@ func dial(ctx, life context.Context, running *sync.WaitGroup, l launch, self mcp
 	if l.url == "" {
 		c.transport, err = c.spawn(l)
 	} else {
-		c.transport, err = transport.NewStreamableHTTP(l.url,
-			transport.WithHTTPBasicClient(endpoint.Client), transport.WithHTTPHeaders(l.headers),
-			transport.WithHTTPMaxMessageBytes(maxMessage), transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
-			transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, maxBackoff))
+		c.transport, err = overHTTP(l)
 	}
 	if err != nil {
 		return nil, err
@@ -86,15 +83,29 @@ func dial(ctx, life context.Context, running *sync.WaitGroup, l launch, self mcp
 	return c, nil
 }
 
+// eitherEra undoes mcp-go's rule that listening for an older server's
+// notifications rules out the newer protocol. Its listener stands down by itself there.
+type eitherEra struct{ *transport.StreamableHTTP }
+
+func (eitherEra) RequiresLegacyProtocol() bool { return false }
+
+func overHTTP(l launch) (transport.Interface, error) {
+	streamable, err := transport.NewStreamableHTTP(l.url,
+		transport.WithHTTPBasicClient(endpoint.Client), transport.WithHTTPHeaders(l.headers),
+		transport.WithHTTPMaxMessageBytes(maxMessage), transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
+		transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, maxBackoff))
+	return eitherEra{streamable}, err
+}
+
 // request sends one request. tool is the one being called, if any.
 func (c *conn) request(ctx context.Context, method mcp.MCPMethod, params map[string]any, tool *definition) (json.RawMessage, error) {
 	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(c.lastID.Add(1)), Method: string(method), Params: params}
-	_, overHTTP := c.transport.(transport.HTTPConnection)
+	_, remote := c.transport.(eitherEra)
 	modern := mcp.IsModernProtocol(c.version)
 	if modern {
 		params["_meta"] = map[string]any{mcp.MetaKeyProtocolVersion: c.version, mcp.MetaKeyClientCapabilities: struct{}{}}
 	}
-	if modern && overHTTP {
+	if modern && remote {
 		request.Header = c.headers(method, params, tool)
 	}
 	// Writing to a server that has stopped reading blocks whatever ctx says.
@@ -104,7 +115,7 @@ func (c *conn) request(ctx context.Context, method mcp.MCPMethod, params map[str
 		var err error
 		response, err = c.transport.SendRequest(ctx, request)
 		sent <- err
-		if err != nil && ctx.Err() != nil && (!modern || !overHTTP) { // there, hanging up is the signal
+		if err != nil && ctx.Err() != nil && (!modern || !remote) { // there, hanging up is the signal
 			c.cancel(request.ID)
 		}
 	}()
