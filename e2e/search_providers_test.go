@@ -134,7 +134,7 @@ general: {debug: false, instance_name: zoo}
 brand: {}
 search: {safe_search: 0, autocomplete: "", default_lang: "", ban_time_on_fail: 0, max_ban_time_on_fail: 0}
 server: {port: %d, bind_address: 127.0.0.1, secret_key: test, base_url: false, image_proxy: false, http_protocol_version: "1.0", method: GET, default_http_headers: {}}
-ui: {static_path: "", templates_path: "", default_theme: oscar, default_locale: "", results_on_new_tab: false, theme_args: {oscar_style: logicodev}}
+ui: {static_path: /usr/share/python3-searx/static, templates_path: /usr/share/python3-searx/templates, default_theme: oscar, default_locale: "", results_on_new_tab: false, theme_args: {oscar_style: logicodev}}
 outgoing: {request_timeout: 60, useragent_suffix: "", pool_connections: 2, pool_maxsize: 2}
 locales: {en: English}
 doi_resolvers: {none: "http://127.0.0.1/"}

@@ -154,8 +154,8 @@ func (s *server) connect() (*conn, map[string]*known, error) {
 	ctx, cancel := context.WithTimeoutCause(s.life, startTimeout, fault.New(fault.Timeout, "it did not list its tools within %s; run it by hand to see why", startTimeout))
 	defer cancel()
 	c, err := dial(ctx, s.life, &s.host.running, s.launch, s.host.self)
-	if fault.Is(err, fault.Unavailable) && s.launch.url == "" && ctx.Err() == nil {
-		// Some older servers exit when the first request is not initialize.
+	if fault.Is(err, fault.Unavailable) && ctx.Err() == nil {
+		// Some older servers exit, or refuse outright, when the first request is not initialize.
 		c, err = dial(ctx, s.life, &s.host.running, s.launch, s.host.self, client.WithLegacyProtocolOnly())
 	}
 	if err != nil {
