@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"errandry/internal/endpoint"
 	"errandry/internal/environ"
 	"errandry/internal/fault"
 	"errandry/internal/suggest"
@@ -106,11 +107,16 @@ func (c Camera) validate() error {
 
 // webAddress accepts what is, or after expansion may be, an HTTP address or none.
 func webAddress(text string) bool {
-	if text == "" || len(environ.Names(text)) > 0 {
-		return true
+	text = strings.ToLower(strings.TrimSpace(text))
+	return text == "" || slices.ContainsFunc([]string{"${", "http://", "https://"}, func(start string) bool { return strings.HasPrefix(text, start) })
+}
+
+// checkEndpoint checks an expanded address, if there is one, and that its key is safe on the way.
+func checkEndpoint(key, address, credential string) error {
+	if _, err := endpoint.Parse(address, credential != ""); err != nil && address != "" {
+		return fmt.Errorf("%s: %w", key, err)
 	}
-	address, err := url.Parse(strings.TrimSpace(text))
-	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+	return nil
 }
 
 // CameraNames lists the cameras in order.
@@ -162,7 +168,7 @@ func (m VisionModel) Resolve(env environ.Env) (VisionModel, error) {
 	m.BlindAfter = cmp.Or(m.BlindAfter, Duration(15*time.Second))
 	err := expandEach(env, &m.BaseURL, &m.Model, &m.APIKey)
 	m.BaseURL, m.APIKey = strings.TrimRight(strings.TrimSpace(m.BaseURL), "/"), strings.TrimSpace(m.APIKey)
-	return m, err
+	return m, cmp.Or(err, checkEndpoint("vision.base_url", m.BaseURL, m.APIKey))
 }
 
 // Vars names the variables that the webhook refers to.
@@ -172,7 +178,7 @@ func (n Notify) Vars() []string { return environ.Names(n.Webhook, n.Token) }
 func (n Notify) Resolve(env environ.Env) (Notify, error) {
 	err := expandEach(env, &n.Webhook, &n.Token)
 	n.Webhook, n.Format = strings.TrimSpace(n.Webhook), strings.ToLower(n.Format)
-	return n, err
+	return n, cmp.Or(err, checkEndpoint("notify.webhook", n.Webhook, n.Token))
 }
 
 func expandEach(env environ.Env, texts ...*string) (err error) {

@@ -2,16 +2,17 @@ package vision
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"image"
 	"image/jpeg"
-	"strings"
 	"sync"
 
 	"errandry/adapters"
 	"errandry/adapters/vision/judge"
 	"errandry/internal/environ"
+	"errandry/internal/fault"
 	"errandry/registry"
 )
 
@@ -56,15 +57,10 @@ func examineModel(ctx context.Context, model registry.VisionModel, env environ.E
 	return found
 }
 
-// finding splits an error into its cause and the fix that follows the semicolon.
 func finding(kind, name string, err error) adapters.Finding {
-	found := adapters.Finding{Kind: kind, Name: name, OK: err == nil}
 	if err == nil {
-		return found
+		return adapters.Finding{Kind: kind, Name: name, OK: true}
 	}
-	found.Detail, found.Fix = err.Error(), "check its entry in config.yaml"
-	if cut := strings.LastIndex(found.Detail, "; "); cut >= 0 {
-		found.Detail, found.Fix = found.Detail[:cut], found.Detail[cut+2:]
-	}
-	return found
+	cause, fix := fault.CauseAndFix(err)
+	return adapters.Finding{Kind: kind, Name: name, Detail: cause, Fix: cmp.Or(fix, "check its entry in config.yaml")}
 }

@@ -13,36 +13,54 @@ import io
 import json
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from importlib import import_module
 from typing import Any
 
-# These are too heavy to install for the type checker's sake.
-torch: Any = import_module("torch")
-transformers: Any = import_module("transformers")
-pillow: Any = import_module("PIL.Image")
+import torch
+import transformers
+from PIL import Image
 
 NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 torch.set_num_threads(1)
 processor = transformers.AutoProcessor.from_pretrained(NAME, do_image_splitting=False)
-model = transformers.AutoModelForImageTextToText.from_pretrained(NAME, dtype=torch.bfloat16)
+model = transformers.AutoModelForImageTextToText.from_pretrained(
+    NAME, dtype=torch.bfloat16
+)
 
 
 def ask(image: Any, question: str, tokens: int) -> str:
-    turns = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}]
+    turns = [
+        {
+            "role": "user",
+            "content": [{"type": "image"}, {"type": "text", "text": question}],
+        }
+    ]
     prompt = processor.apply_chat_template(turns, add_generation_prompt=True)
-    inputs = processor(text=prompt, images=[image], return_tensors="pt").to(torch.bfloat16)
+    inputs = processor(text=prompt, images=[image], return_tensors="pt").to(
+        torch.bfloat16
+    )
     output = model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
-    return str(processor.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)).strip()
+    return str(
+        processor.decode(
+            output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True
+        )
+    ).strip()
 
 
 def judge(messages: list[dict[str, Any]]) -> dict[str, Any]:
     picture, text = messages[-1]["content"]
-    image = pillow.open(io.BytesIO(base64.b64decode(picture["image_url"]["url"].partition(",")[2])))
+    image = Image.open(
+        io.BytesIO(base64.b64decode(picture["image_url"]["url"].partition(",")[2]))
+    )
     condition = text["text"].removeprefix("Condition: ")
     answer = ask(image, f"Is it true that {condition}? Answer yes or no.", 1).lower()
     hit = {"yes": True, "no": False}.get(answer)  # anything else is an invalid verdict
-    return {"hit": hit, "observation": ask(image, "Describe the picture in one short sentence.", 20) if hit else ""}
+    return {
+        "hit": hit,
+        "observation": ask(image, "Describe the picture in one short sentence.", 20)
+        if hit
+        else "",
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -53,7 +71,9 @@ class Handler(BaseHTTPRequestHandler):
         print(verdict, flush=True)
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": verdict}}]}).encode())
+        self.wfile.write(
+            json.dumps({"choices": [{"message": {"content": verdict}}]}).encode()
+        )
 
 
 HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()

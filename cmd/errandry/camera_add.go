@@ -145,7 +145,7 @@ func (s *cameraSetup) chooseModel(ctx context.Context, env environ.Env, file *co
 		if !terminal.IsTerminal(os.Stdin) {
 			return fault.New(fault.Forbidden, "found %s; pass --yes to send it a frame, or name another with --base-url", found)
 		}
-		if answer, err := s.ask(ctx, "Found "+found+". Send it a frame? [y/N]"); err != nil || !strings.HasPrefix(answer, "y") {
+		if agreed, _ := s.agrees(ctx, "Found "+found+". Send it a frame?"); !agreed {
 			return fault.New(fault.Declined, "nothing was sent or written; name another model with --base-url and --model")
 		}
 	}

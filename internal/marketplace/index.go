@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"errandry/internal/endpoint"
 	"errandry/internal/fault"
 	"errandry/internal/scrub"
 	"errandry/registry"
@@ -180,7 +181,7 @@ func openLocation(ctx context.Context, location string) (io.ReadCloser, error) {
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, fault.New(fault.Unavailable, "%s cannot be reached: %w", registry.HostOf(location), errors.Unwrap(err))
+		return nil, fault.New(fault.Unavailable, "%s cannot be reached: %w", registry.HostOf(location), endpoint.Cause(err))
 	}
 	if response.StatusCode != http.StatusOK {
 		_ = response.Body.Close()

@@ -11,11 +11,10 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"errandry/internal/endpoint"
 	"errandry/internal/environ"
 	"errandry/registry"
 )
-
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // post tries a few times. Its errors never hold the address, which is the secret.
 func post(ctx context.Context, env environ.Env, config registry.Notify, message notice) error {
@@ -30,9 +29,9 @@ func post(ctx context.Context, env environ.Env, config registry.Notify, message 
 			return none, backoff.Permanent(errors.New("notify.webhook is not a valid address"))
 		}
 		request.Header = header
-		response, err := client.Do(request)
+		response, err := endpoint.Client.Do(request)
 		if err != nil {
-			return none, errors.Unwrap(err)
+			return none, endpoint.Cause(err)
 		}
 		defer response.Body.Close()
 		switch status := response.StatusCode; {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/icholy/digest"
 
+	"errandry/internal/endpoint"
 	"errandry/internal/fault"
 	"errandry/registry"
 )
@@ -69,7 +69,7 @@ func (c *webCamera) fetch(ctx context.Context, out sink) error {
 		if Hopeless(err) {
 			code = fault.InvalidConfig
 		}
-		return fault.New(code, "the camera at %s cannot be reached: %w", registry.HostOf(c.address), errors.Unwrap(err))
+		return fault.New(code, "the camera at %s cannot be reached: %w", registry.HostOf(c.address), endpoint.Cause(err))
 	}
 	defer response.Body.Close()
 

@@ -7,12 +7,12 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"time"
 
+	"errandry/internal/endpoint"
 	"errandry/internal/fault"
 	"errandry/internal/scrub"
 	"errandry/registry"
@@ -52,9 +52,6 @@ func New(model registry.VisionModel) *Judge {
 	j.secrets.Add(model.APIKey)
 	return j
 }
-
-// client follows no redirect: frames go where the person agreed, and nowhere else.
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // Ask makes exactly one request. Any failure is a *Failure, never a "no".
 func (j *Judge) Ask(ctx context.Context, condition string, jpeg []byte) (Verdict, error) {
@@ -109,9 +106,9 @@ func (j *Judge) call(ctx context.Context, method, path string, body []byte) ([]b
 	if j.model.APIKey != "" {
 		request.Header.Set("Authorization", "Bearer "+j.model.APIKey)
 	}
-	response, err := client.Do(request)
+	response, err := endpoint.Client.Do(request)
 	if err != nil {
-		return nil, j.unreachable(errors.Unwrap(err))
+		return nil, j.unreachable(endpoint.Cause(err))
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
