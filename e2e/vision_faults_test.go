@@ -173,3 +173,23 @@ func TestVisionFootageOverRTSP(t *testing.T) {
 	v.client.Call("cancel", args{"task_id": task.ID()})
 	equal(t, v.Running("mpjpeg"), 0)
 }
+
+func TestVisionFrozenCameraIsBlind(t *testing.T) {
+	v := newVisionBed(t, "", "")
+	v.Config(fmt.Sprintf("cameras: {door: {source: %q, username: admin, password: %s, frozen_after: 0.3}}\nvision: {base_url: %q, model: m, blind_after: 1}",
+		v.camera.Snapshot, visionPassword, v.model.URL))
+	v.camera.Show(func(int) []byte { return studio.Showing()(0) })
+	task := v.watch(nil)
+	v.await(task, "blind", 1)
+	testbed.Eventually(t, "it says why", func() bool { return strings.Contains(v.client.Output(task, "log"), "frozen") })
+}
+
+func TestVisionVideoEnds(t *testing.T) {
+	v := newVisionBed(t, "", "")
+	v.Write("still.jpg", string(studio.Showing(studio.Parcel)(0)))
+	equal(t, v.Exec(v.Program(v.AddToPath("ffmpeg"), "-loop", "1", "-i", "still.jpg", "-t", "1", "clip.avi")).Code, 0)
+	v.configure(v.Path("clip.avi"), "", "")
+	result := v.connect().Expect(v.watch(nil), "completed").Get("result")
+	equal(t, result.Get("ended").Str, "video_ended")
+	equal(t, result.Get("alerts").Int(), 1)
+}
