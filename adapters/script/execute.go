@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"errandry/adapters"
 	"errandry/internal/environ"
@@ -155,11 +156,25 @@ func confine(ctx context.Context, job *adapters.Job) (*sandbox.Policy, error) {
 	}
 	policy := &sandbox.Policy{
 		Hidden:   append(secretFiles(job), job.Home, filepath.Join(job.Home, "config.yaml")), // that may be a link
-		Readable: []string{job.Dir, filepath.Join(job.Home, "actionblocks"), filepath.Join(job.Home, "capabilities")},
+		Readable: []string{project(job), filepath.Join(job.Home, "actionblocks"), filepath.Join(job.Home, "capabilities")},
 		Network:  !job.Confined && job.Action != nil && job.Action.Network,
 	}
 	if !job.Operation.ReadOnly {
 		policy.Writable = []string{job.Dir}
 	}
 	return policy, nil
+}
+
+// project is the folder that a job must be able to read. For a worktree in the
+// home that is the whole of it, with its git directory.
+func project(job *adapters.Job) string {
+	worktrees := filepath.Join(job.Home, "worktrees")
+	if home, err := filepath.EvalSymlinks(worktrees); err == nil && strings.HasPrefix(job.Dir, home) {
+		worktrees = home
+	}
+	if inside, err := filepath.Rel(worktrees, job.Dir); err == nil && filepath.IsLocal(inside) {
+		id, _, _ := strings.Cut(filepath.ToSlash(inside), "/")
+		return filepath.Join(worktrees, id)
+	}
+	return job.Dir
 }

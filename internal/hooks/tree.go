@@ -70,11 +70,19 @@ func (t *tree) rejudge() {
 
 func (t *tree) absolute(dir string) string { return filepath.Join(t.root, dir) }
 
+func (t *tree) holds(folder string) bool {
+	dir, _ := filepath.Rel(t.root, folder)
+	return t.folders[filepath.ToSlash(dir)].files != nil
+}
+
 // read lists the folders again, and then, level by level, the new ones in them.
 func (t *tree) read(dirs []string) (changes []change) {
 	for ; len(dirs) > 0; dirs = t.keep(dirs) {
 		var found []string
 		for _, dir := range dirs {
+			if _, listed := slices.BinarySearch(t.folders[path.Dir(dir)].folders, dir); !listed && dir != "." {
+				continue // it has just been forgotten along with its parent
+			}
 			before, after := t.folders[dir], t.list(dir)
 			t.folders[dir] = after
 			changes = append(changes, compare(dir, before, after)...)

@@ -79,6 +79,8 @@ func (w *watcher) run(ctx context.Context) {
 			if notice.Has(fsnotify.Remove | fsnotify.Rename) {
 				dirty[notice.Name] = true // if it was a folder, its watch has gone with it
 			}
+			// The watches beneath a folder that moves follow it, whatever takes its place.
+			lost = lost || notice.Has(fsnotify.Rename) && w.files.holds(notice.Name)
 		case <-overflows:
 			lost = true
 		case <-w.nudges:
