@@ -94,6 +94,7 @@ func TestBlocksOfAFreshCloneRunNothing(t *testing.T) {
 	bed.Run("list")
 	bed.Try("validate")
 	testbed.Eventually(t, "the user's own hook has fired", func() bool { _, err := os.Stat(bed.Path("fired")); return err == nil })
+	client.Close()
 	bed.Stop()
 	equal(t, bed.Read(ran), "")
 }
