@@ -98,7 +98,7 @@ func TestPageShowsExecutorsTheMarketplaceAndProblems(t *testing.T) {
 	equal(t, bed.Run("marketplace", "search", "ruby", "--json").Get("items.0.installed").Str, "")
 
 	tab.Click("nav a", "Problems")
-	tab.Sees("main", "No problems", "vision")
+	tab.Sees("main", "No problems", "vision", "codex was not found")
 	bed.Block("slow", "timeout: soon", "")
 	bed.Config("mcpServers: {files: {command: no-such-server, allow: {client: [read]}}}")
 	tab.Sees(".problems", "slow/actionblock.yaml:3", "Fix", "no-such-server")

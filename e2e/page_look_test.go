@@ -79,7 +79,7 @@ func TestPageFitsADeskAndAPhone(t *testing.T) {
 					t.Errorf("at a width of %d, %s spills out of: %s", size[0], name, strings.Join(spilling, ", "))
 				}
 				if folder != "" {
-					tab.Until(`() => !document.querySelector("fieldset:disabled") && [...document.images].every(i => i.naturalWidth)`)
+					tab.Until(`() => !document.querySelector("fieldset:disabled") && !document.getAnimations().length && [...document.images].every(i => i.naturalWidth)`)
 					tab.Screenshot(filepath.Join(folder, fmt.Sprintf("%d-%s-%s.png", size[0], scheme, name)))
 				}
 			}

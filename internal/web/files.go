@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 //go:embed static
@@ -30,8 +32,17 @@ const (
 // Files serves the page, which by itself holds no data and grants nothing.
 func Files(signIn SignIn) http.Handler {
 	root, _ := fs.Sub(static, "static") // the name is valid
+	files := http.FileServerFS(root)
 	routes := http.NewServeMux()
-	routes.Handle("GET /", http.FileServerFS(root))
+	routes.Handle("GET /", files)
+	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		// Named at once, the modules load together, and not one level of imports at a time.
+		modules, _ := doublestar.Glob(root, "**/*.js")
+		for _, module := range modules {
+			w.Header().Add("Link", "<"+module+">; rel=modulepreload")
+		}
+		files.ServeHTTP(w, r)
+	})
 	routes.HandleFunc("GET /site.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprintf(w, `{"sign_in": %q}`, signIn)
@@ -41,7 +52,7 @@ func Files(signIn SignIn) http.Handler {
 		header.Set("Content-Security-Policy", policy)
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
-		header.Set("Referrer-Policy", "no-referrer")
+		header.Set("Referrer-Policy", "same-origin") // with no-referrer, some browsers send a null Origin
 		header.Set("Cache-Control", "no-cache")
 		routes.ServeHTTP(w, r)
 	})

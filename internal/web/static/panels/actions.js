@@ -75,7 +75,10 @@ function parameters(title, schema) {
   return declared.length > 0 && section(title, null, h("ul", { class: "parameters" }, declared.map(([name, each]) =>
     h("li", {},
       h("div", { class: "tags" }, h("strong", {}, name), code(typeName(each)), schema?.required?.includes(name) && tag("required")),
-      h("p", {}, each.description, each.enum && [" One of ", codes(each.enum.map(String))], each.default !== undefined && [" Default: ", code(JSON.stringify(each.default))])))));
+      h("div", {},
+        h("p", {}, each.description),
+        each.enum && h("p", { class: "faint" }, "One of ", codes(each.enum.map(String))),
+        each.default !== undefined && h("p", { class: "faint" }, "By default ", code(JSON.stringify(each.default))))))));
 }
 
 /** @param {api.Action} action */

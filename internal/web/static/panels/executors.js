@@ -3,6 +3,12 @@
 import { callout, code, facts, prose, section, tag } from "../parts/controls.js";
 import { codes, manifestFacts, manifestPanel } from "../parts/manifest.js";
 
+/**
+ * Nobody has every agent that Errandry has an executor for, so a missing one is no fault.
+ * @param {api.Executor} unusable
+ */
+const toneOf = ({ source }) => (source === "builtin" ? "plain" : "bad");
+
 /** @type {import("../shell.js").Panel} */
 export const executorsPanel = (signal) => manifestPanel({
   view: "executors",
@@ -16,10 +22,10 @@ export const executorsPanel = (signal) => manifestPanel({
   wantsTrust: ({ unusable, source, marketplace }) => Boolean(unusable) && (source === "project" || Boolean(marketplace)),
   tags: (executor) => [
     [...(executor.supported_types ?? []), ...(executor.roles ?? [])].map((name) => tag(name, "busy")),
-    executor.unusable && tag("Not usable", "bad"),
+    executor.unusable && tag("Not usable", toneOf(executor)),
   ],
   detail: (executor) => [
-    executor.unusable && callout("bad", prose(executor.unusable)),
+    executor.unusable && callout(toneOf(executor), prose(executor.unusable)),
     section("Details", null, facts([
       ["Supported types", codes(executor.supported_types)],
       ["Roles", codes(executor.roles)],

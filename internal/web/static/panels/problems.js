@@ -9,12 +9,16 @@ import { icon } from "../parts/icons.js";
 /** @type {import("../shell.js").Panel} */
 export function problemsPanel(signal) {
   const list = h("div", { class: "stack" });
-  watchInventory(signal, ({ problems, not_set_up }) => {
-    const absent = Object.entries(not_set_up ?? {}).map(([name, message]) => card({ name, message }, "plain"));
-    redraw(list, [problems, not_set_up], () => [
+  watchInventory(signal, ({ problems, not_set_up, executors }) => {
+    const named = new Set(problems.map(({ name }) => name));
+    const absent = [
+      ...Object.entries(not_set_up ?? {}).map(([name, message]) => ({ name, message })),
+      ...executors.flatMap(({ name, unusable }) => (unusable && !named.has(name) ? { name, message: unusable } : [])),
+    ];
+    redraw(list, [problems, absent], () => [
       problems.length ? h("div", { class: "problems" }, problems.map((problem) => card(problem, "bad")))
         : emptyState("done", "No problems", "Every manifest loads. To try each program and service too, run ", code("errandry doctor"), "."),
-      absent.length > 0 && section("Optional, and not set up", null, absent),
+      absent.length > 0 && section("Not set up", null, absent.map((each) => card(each, "plain"))),
     ]);
   });
   return { node: panel({ title: "Problems", about: "Broken manifests, failed upstreams and missing programs.", tools: refreshButton() }, column(list)) };

@@ -14,7 +14,7 @@ import { taskView } from "./task.js";
 const PAGE = 50;
 
 /** @type {[string, api.HistoryArgs][]} */
-const FILTERS = [["All", {}], ["Live", { live: true }], ["Open", { attention: true }]];
+const FILTERS = [["All", {}], ["Live", { live: true }], ["Unfinished", { attention: true }]];
 for (const state of /** @type {api.State[]} */ (Object.keys(STATES))) {
   if (!isLive(state)) FILTERS.push([STATES[state].name, { state }]);
 }

@@ -51,8 +51,7 @@ export function redraw(parent, data, draw) {
 const keys = new WeakMap();
 
 /**
- * Makes parent's children one for each item, keeping those that are already
- * there in place. It reports whether any came or went.
+ * Makes parent's children one for each item, keeping in place those that are already there.
  * @template T
  * @param {Element} parent
  * @param {T[]} items
@@ -64,17 +63,12 @@ export function syncList(parent, items, keyOf, create, update) {
   const wanted = new Set(items.map(keyOf));
   const existing = new Map(Array.from(parent.children, (child) => [keys.get(child) ?? "", /** @type {HTMLElement} */ (child)]));
   for (const [key, element] of existing) if (!wanted.has(key)) element.remove();
-  let changed = existing.size !== parent.children.length;
   items.forEach((item, i) => {
     const element = existing.get(keyOf(item)) ?? create(item);
     keys.set(element, keyOf(item));
     update?.(element, item);
-    if (parent.children[i] !== element) {
-      parent.insertBefore(element, parent.children[i] ?? null);
-      changed = true;
-    }
+    if (parent.children[i] !== element) parent.insertBefore(element, parent.children[i] ?? null);
   });
-  return changed;
 }
 
 /**

@@ -10,8 +10,8 @@ import { h } from "./dom.js";
  * @returns {string}
  */
 export function typeName(schema) {
-  if (schema.type === "array" && schema.items) return `${typeName(schema.items)}[]`;
-  return [schema.type ?? "any"].flat().join(" or ");
+  const types = [schema.type ?? "any"].flat().filter((type) => type !== "null");
+  return types.map((type) => (type === "array" && schema.items ? `${typeName(schema.items)}[]` : type)).join(" or ");
 }
 
 /** @param {unknown} value */

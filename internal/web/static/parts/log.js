@@ -20,12 +20,17 @@ export function logSection(taskID, signal) {
   const nextMode = successor(signal);
   let [start, end] = [0, 0];
 
+  // It scrolls with the log, unless the reader has scrolled back.
+  let atEnd = true;
+  const stayAtEnd = () => atEnd && text.scrollTo(0, text.scrollHeight);
+  text.addEventListener("scroll", () => (atEnd = text.scrollHeight - text.scrollTop - text.clientHeight < 30));
+  new ResizeObserver(stayAtEnd).observe(text);
+
   /**
    * @param {api.Page} page
    * @param {boolean} following
    */
   const show = (page, following) => {
-    const atBottom = text.scrollHeight - text.scrollTop - text.clientHeight < 30;
     if (following && page.offset === end) {
       text.append(textOf(page));
     } else {
@@ -37,14 +42,14 @@ export function logSection(taskID, signal) {
     earlier.hidden = start === 0;
     later.hidden = latest.hidden = following;
     place.textContent = start === 0 && end === page.size ? "" : `${size(start)} to ${size(end)} of ${size(page.size)}`;
-    if (following && atBottom) text.scrollTop = text.scrollHeight;
+    if (following) stayAtEnd();
   };
 
   const follow = () => {
     const done = new AbortController();
     let behind = true;
     text.textContent = "";
-    start = end = 0;
+    [start, end, atEnd] = [0, 0, true];
     void whileInView(AbortSignal.any([nextMode(), done.signal]), async (inView) => {
       const page = await call("read", { ...source, offset: behind ? -WINDOW : end, limit: WINDOW, follow: true }, inView);
       show(page, true);

@@ -11,8 +11,11 @@ import { trustButtons } from "./trust.js";
 
 const ROWS = 200;
 
-/** @type {Record<string, string>} */
-const SOURCES = { project: "Project", global: "Global", runtime: "Runtime", builtin: "Built-in" };
+/** @type {Record<string, string>} in order of precedence */
+const SOURCES = { project: "Project", runtime: "Runtime", global: "Global", builtin: "Built-in" };
+
+/** @param {api.Manifest} manifest */
+const rank = ({ source }) => Object.keys(SOURCES).indexOf(source);
 
 /** @param {api.Manifest} manifest */
 const sourceTag = ({ source, marketplace }) => tag(marketplace ? "Marketplace" : SOURCES[source]);
@@ -59,7 +62,7 @@ export function manifestPanel(kind, signal) {
   const entriesOf = (inventory) => {
     const hidden = Map.groupBy(inventory.shadowed, ({ id }) => id);
     const grants = new Set(inventory.grants.map(({ subject }) => subject));
-    return kind.itemsOf(inventory).map((item) => ({
+    return kind.itemsOf(inventory).toSorted((a, b) => rank(a) - rank(b)).map((item) => ({
       item,
       hides: (hidden.get(kind.idOf(item)) ?? []).map(({ manifest }) => manifest),
       granted: grants.has(kind.idOf(item)),

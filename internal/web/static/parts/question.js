@@ -2,7 +2,7 @@
 
 import { call } from "../client.js";
 import { viewer } from "../viewer.js";
-import { button, code, facts } from "./controls.js";
+import { button, facts } from "./controls.js";
 import { diffView, hasDiff } from "./diff.js";
 import { h, syncList } from "./dom.js";
 import { addressOf } from "./frame.js";
@@ -11,24 +11,34 @@ import { pagedText, plainText } from "./stream.js";
 import { time } from "./time.js";
 import { toast } from "./toast.js";
 
-// When cards come or go, another may land under the pointer. For this long
-// afterwards none can be approved, so a click cannot hit one that nobody read.
+// A card that appears or moves may land under the pointer. For this long it
+// cannot be approved, so that a click cannot hit one that nobody has read.
 const SETTLE = 600;
+
+/** @type {WeakMap<Element, {place: number, timer: number}>} */
+const settled = new WeakMap();
+
+/**
+ * @param {HTMLFieldSetElement} buttons
+ * @param {number} place of their card in its list
+ */
+function settle(buttons, place) {
+  const before = settled.get(buttons);
+  if (before?.place === place) return;
+  clearTimeout(before?.timer);
+  buttons.disabled = true;
+  settled.set(buttons, { place, timer: setTimeout(() => (buttons.disabled = false), SETTLE) });
+}
 
 /** @param {AbortSignal} signal */
 export function questionList(signal) {
   const node = h("div", { class: "questions" });
-  let settling = 0;
-  /** @param {boolean} disabled */
-  const hold = (disabled) => node.querySelectorAll("fieldset").forEach((buttons) => (buttons.disabled = disabled));
   return {
     node,
     /** @param {api.Question[]} questions */
     show(questions) {
-      if (!syncList(node, questions, (question) => question.approval_id, (question) => card(question, signal))) return;
-      hold(true);
-      clearTimeout(settling);
-      settling = setTimeout(hold, SETTLE, false);
+      syncList(node, questions, (question) => question.approval_id, (question) => card(question, signal));
+      node.querySelectorAll("fieldset").forEach(settle);
     },
   };
 }
@@ -69,7 +79,7 @@ function card(question, signal) {
   return h("article", { class: "card question", id: approval_id, tabindex: -1 },
     h("header", {}, h("h2", {}, question.summary), h("span", { class: "tag warn" }, icon("clock"), time("left", question.expires_at))),
     detail,
-    facts([["Code from", code(question.origin)], ["Asked by", asker], ["Workspace", question.workspace]]),
+    facts([["Code from", question.origin], ["Asked by", asker], ["Workspace", question.workspace]]),
     h("footer", {},
       viewer.may("approve") ? h("fieldset", {}, allow) : h("span", { class: "faint" }, "Your token cannot approve."),
       (viewer.may("approve") || viewer.may("dispatch")) && button("Deny", { icon: "cross", kind: "danger" }, decide("deny", "Denied")),

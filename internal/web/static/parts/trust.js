@@ -2,7 +2,7 @@
 
 import { call } from "../client.js";
 import { viewer } from "../viewer.js";
-import { button, code, facts } from "./controls.js";
+import { button, facts } from "./controls.js";
 import { h } from "./dom.js";
 import { toast } from "./toast.js";
 
@@ -37,7 +37,7 @@ async function review(name) {
   dialog.append(
     h("h2", {}, consent.summary),
     h("pre", { class: "text" }, consent.detail),
-    facts([["Code from", code(consent.origin)], ["Workspace", workspace], ["Lasts", "Until its files change"]]),
+    facts([["Code from", consent.origin], ["Workspace", workspace], ["Lasts", "Until its files change"]]),
     h("footer", {}, button("Trust this version", { icon: "check", kind: "primary" }, trust), leave));
   dialog.addEventListener("close", () => dialog.remove());
   document.getElementById("app")?.appendChild(dialog).showModal();
