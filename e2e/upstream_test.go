@@ -29,7 +29,7 @@ func upstreamFixture(name string) string {
 
 // unruly is the entry of a server that misbehaves on request, and logs to NAME.log.
 func unruly(bed *testbed.Bed, name, quirk, rest string) string {
-	return fmt.Sprintf("  %s: {command: %q, args: [%q], env: {LOG: %q, DESCRIPTION: %q, QUIRK: %q, API_TOKEN: '${UPSTREAM_TOKEN}'}, %s}\n",
+	return fmt.Sprintf("  %s: {command: %q, args: [%q], env: {LOG: %q, DESCRIPTION: %q, QUIRK: %q, USE_AUTH: true, API_TOKEN: '${UPSTREAM_TOKEN}'}, %s}\n",
 		name, outside.Program(bed.T, "node"), upstreamFixture("unruly.mjs"), bed.Path(name+".log"), bed.Path("description"), quirk, rest)
 }
 

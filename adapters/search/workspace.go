@@ -38,7 +38,8 @@ func (w workspace) Search(ctx context.Context, query Query) (Found, error) {
 
 // private lists what may lie inside the workspace and is known to hold secrets.
 func (w workspace) private() []string {
-	paths := []string{resolved(w.scope.Home), resolved(filepath.Join(w.scope.Home, "config.yaml"))}
+	home := resolved(w.scope.Home)
+	paths := []string{home, resolved(filepath.Join(home, "config.yaml")), resolved(filepath.Join(home, "config.yml"))}
 	for _, secret := range w.scope.Snapshot.Config.Secrets {
 		if file, _ := w.scope.Env.Expand(secret.File); file != "" {
 			if rest, ok := strings.CutPrefix(file, "~/"); ok {

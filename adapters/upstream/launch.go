@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,6 +21,9 @@ import (
 // secretName tells a credential from a setting. Masking every value would blank
 // the paths and names that results are about.
 var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|credential|auth|cookie|(^|_)(pat|pass|dsn)$`)
+
+// shortestCredential keeps a setting such as USE_AUTH=false from masking JSON's own words.
+const shortestCredential = 6
 
 // entry is a server in config.yaml, with what can be derived from that alone.
 type entry struct {
@@ -91,8 +95,13 @@ func (e *entry) resolve(client environ.Env, home string) launch {
 		return text
 	}
 	conceal := func(name, value string) string {
-		if secretName.MatchString(name) {
+		if secretName.MatchString(name) && len(value) >= shortestCredential {
 			l.secrets.Add(value, strings.TrimPrefix(value, "Bearer "))
+		}
+		if address, err := url.Parse(value); err == nil {
+			if password, _ := address.User.Password(); len(password) >= shortestCredential {
+				l.secrets.Add(password)
+			}
 		}
 		return value
 	}
@@ -113,7 +122,7 @@ func (e *entry) resolve(client environ.Env, home string) launch {
 	// Never a workspace: the server is shared, and npx would prefer a project's own packages.
 	l.dir = cmp.Or(expand(e.Cwd), filepath.Join(home, "upstream"))
 	for _, word := range append([]string{e.Command}, e.Args...) {
-		l.argv = append(l.argv, expand(word))
+		l.argv = append(l.argv, conceal("", expand(word)))
 	}
 	if program := l.argv[0]; !filepath.IsAbs(program) && filepath.Base(program) != program {
 		l.argv[0] = filepath.Join(l.dir, program)

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -68,7 +69,7 @@ func (s *server) acquire(ctx context.Context) (*conn, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case s.conn == nil:
-		return nil, s.trouble
+		return nil, cmp.Or(s.trouble, errIdle)
 	}
 	s.calls++
 	return s.conn, nil
@@ -80,6 +81,9 @@ func (s *server) release(trouble error) {
 	defer s.mu.Unlock()
 	s.calls--
 	s.idle.Reset(idleAfter)
+	if !s.connected() {
+		return // why the connection ended says more
+	}
 	if s.trouble = s.safe(trouble); trouble == nil {
 		s.failures = 0
 	}
@@ -116,6 +120,9 @@ func (s *server) safe(err error) error {
 func (s *server) start() <-chan struct{} {
 	if s.starting != nil {
 		return s.starting
+	}
+	if s.life.Err() != nil {
+		return s.life.Done()
 	}
 	done, backoff := make(chan struct{}), time.Until(s.retryAt)
 	s.starting = done
@@ -204,7 +211,7 @@ func (s *server) probe(c *conn) {
 	}
 }
 
-// hangUp ends the connection, unless a call is under way. It reports whether it did.
+// hangUp ends the connection, unless a call is under way. It reports whether none is.
 func (s *server) hangUp(cause error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

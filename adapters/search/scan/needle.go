@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"unicode"
 	"unicode/utf8"
 )
@@ -69,21 +70,16 @@ func rarity(c byte) int {
 
 // index returns the needle's first place in data at or after from, or -1.
 func (n *needle) index(data []byte, from int) int {
-	last := len(data) - len(n.text)
-	for at := from; at <= last; {
+	for at, last := from, len(data)-len(n.text); at <= last; at++ {
 		at += n.skip(data[at+n.a.offset:], data[at+n.b.offset:])
-		for end := min(at+8, last+1); at < end; at++ {
-			if n.a.fits(data[at:]) && n.b.fits(data[at:]) && bytes.EqualFold(data[at:at+len(n.text)], n.text) {
-				return at
-			}
+		if at <= last && bytes.EqualFold(data[at:at+len(n.text)], n.text) {
+			return at
 		}
 	}
 	return -1
 }
 
-func (p *probe) fits(data []byte) bool { return data[p.offset]|byte(p.loose) == byte(p.want) }
-
-// skip counts the leading places, in eights, where the two probes do not both fit.
+// skip counts the leading places where the two probes do not both fit.
 func (n *needle) skip(a, b []byte) int {
 	looseA, wantA, looseB, wantB := n.a.loose, n.a.want, n.b.loose, n.b.want
 	size := min(len(a), len(b))
@@ -91,9 +87,12 @@ func (n *needle) skip(a, b []byte) int {
 	at := 0
 	for ; at <= size-8; at += 8 {
 		differ := (binary.LittleEndian.Uint64(a[at:at+8]) | looseA ^ wantA) | (binary.LittleEndian.Uint64(b[at:at+8]) | looseB ^ wantB)
-		if (differ-lowBits)&^differ&highBits != 0 { // one of its bytes is zero
-			break
+		if zeros := (differ - lowBits) &^ differ & highBits; zeros != 0 { // its lowest bit marks the first zero byte
+			return at + bits.TrailingZeros64(zeros)/8
 		}
+	}
+	for at < size && (a[at]|byte(looseA) != byte(wantA) || b[at]|byte(looseB) != byte(wantB)) {
+		at++
 	}
 	return at
 }

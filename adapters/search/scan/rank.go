@@ -113,17 +113,23 @@ func occurring(spellings []*needle, data []byte, limit int) (*needle, int) {
 
 // bestLine rates each line that holds the anchor. The first of equals wins.
 func (q *query) bestLine(data []byte, anchor *needle, words []*needle, definers []string) (best float64, bestAt int) {
-	for at := anchor.index(data, 0); at >= 0; {
+	ordinary := forSameLine + forWhole + forSameCase // the most that a line gets without defining
+	if len(q.words) > 1 {
+		ordinary += forPhrase
+	}
+	for at := anchor.index(data, 0); at >= 0 && best < ordinary+forDefined; {
 		start, end := lineAround(data, at)
-		if score := q.rateLine(data[start:end], words, definers); score > best {
-			best, bestAt = score, at
+		if defining := startsWithAny(data[start:end], definers); defining || best < ordinary {
+			if score := q.rateLine(data[start:end], words, defining); score > best {
+				best, bestAt = score, at
+			}
 		}
 		at = anchor.index(data, end)
 	}
 	return best, bestAt
 }
 
-func (q *query) rateLine(line []byte, words []*needle, definers []string) float64 {
+func (q *query) rateLine(line []byte, words []*needle, defining bool) float64 {
 	score, wholeWords := 0.0, 0
 	for _, word := range words {
 		best := 0.0
@@ -145,7 +151,7 @@ func (q *query) rateLine(line []byte, words []*needle, definers []string) float6
 	if len(q.words) > 1 && q.phrase.index(line, 0) >= 0 {
 		score += forPhrase
 	}
-	if wholeWords == len(q.words) && slices.Contains(definers, string(firstWord(line))) {
+	if wholeWords == len(q.words) && defining {
 		score += forDefined
 	}
 	return score
@@ -159,9 +165,9 @@ func isWhole(before, after []byte) bool {
 
 func inWord(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-func firstWord(line []byte) []byte {
+func startsWithAny(line []byte, words []string) bool {
 	first, _, _ := bytes.Cut(bytes.TrimLeft(line, " \t"), []byte(" "))
-	return first
+	return slices.Contains(words, string(first))
 }
 
 func lineAround(data []byte, at int) (start, end int) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,6 +23,9 @@ var errTooLarge = errors.New("too large")
 
 // reader reads whole text files into one buffer that it reuses.
 type reader struct{ buf []byte }
+
+// readers keeps grown buffers from one search to the next, until memory is wanted.
+var readers = sync.Pool{New: func() any { return &reader{} }}
 
 // text returns a file's content until the next call, or nil if it is binary.
 func (r *reader) text(dir folder, name string) ([]byte, error) {

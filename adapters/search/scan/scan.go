@@ -64,7 +64,9 @@ func Search(ctx context.Context, req Request) (Result, error) {
 	}
 	s.idle = make(chan *reader, min(runtime.GOMAXPROCS(0), maxWorkers))
 	for range cap(s.idle) {
-		s.idle <- &reader{}
+		r := readers.Get().(*reader)
+		defer readers.Put(r)
+		s.idle <- r
 	}
 	s.share(nil, func(r *reader) {
 		s.walk(r, &visit{folder: root, path: s.root, rules: inherited(req.Root, req.UserIgnore)})
