@@ -94,6 +94,9 @@ type Event struct {
 	Urgent bool   `json:"urgent,omitempty"` // ends every wait in the workspace
 	Quiet  bool   `json:"quiet,omitempty"`  // for hooks and the timeline; no model is told
 	Facts  Facts  `json:"facts,omitempty"`
+	// Checkpoint, if set, is saved in the same commit, so that a job that starts
+	// again neither repeats the event nor has lost it.
+	Checkpoint any `json:"-"`
 }
 
 // Attachment is a stream of a task's output, such as its diff or a frame.

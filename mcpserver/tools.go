@@ -130,7 +130,11 @@ func (s *Server) directTool(tool registry.Tool) server.ServerTool {
 		if err != nil {
 			return nil, err
 		}
-		return passed(s.conn.Call(ctx, api.CallTool.Spec, args))
+		result, err := passed(s.conn.Call(ctx, api.CallTool.Spec, args))
+		if tool.Server != "" { // its content passes through whole, so the mark goes beside it
+			result.Meta = &mcp.Meta{AdditionalFields: map[string]any{"errandry/trust": registry.Untrusted}}
+		}
+		return result, err
 	})}
 }
 

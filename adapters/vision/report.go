@@ -51,16 +51,14 @@ func (t *tally) count(now time.Time, perMinute int) {
 	}
 }
 
-// save comes before each call and each event, so that a restart repeats neither.
+// save comes before each call, so that a restart does not reset the cap.
 func (m *monitor) save() error {
 	return m.job.Ledger.Put(context.Background(), adapters.Checkpoint, m.job.TaskID, m.tally)
 }
 
 func (m *monitor) raise(kind, text string, facts adapters.Facts) error {
-	if err := m.save(); err != nil {
-		return err
-	}
-	return m.job.Raise(adapters.Event{Kind: kind, Text: text, Urgent: m.urgent && kind != "recovered" && kind != "resumed", Facts: facts})
+	urgent := m.urgent && kind != "recovered" && kind != "resumed"
+	return m.job.Raise(adapters.Event{Kind: kind, Text: text, Urgent: urgent, Facts: facts, Checkpoint: m.tally})
 }
 
 // settle records the gate's new state, and its alert if it gave one.

@@ -93,7 +93,7 @@ type Overview struct {
 	Workspace string             `json:"workspace"`
 	Tasks     []Task             `json:"tasks"`
 	Events    []Event            `json:"events"`
-	Problems  []registry.Problem `json:"problems,omitempty"` // hooks whose trust has lapsed
+	Problems  []registry.Problem `json:"problems,omitempty"` // hooks that have stopped firing
 	Cursor    string             `json:"cursor"`
 	Truncated bool               `json:"truncated,omitempty"`
 	Trust     string             `json:"trust"`

@@ -20,9 +20,8 @@ const (
 
 	heartbeat = 5 * time.Second // of progress, for clients that time out on silence
 
-	eventsShown   = 12
-	tasksShown    = 20
-	problemsShown = 5
+	eventsShown = 12
+	tasksShown  = 20
 )
 
 // patientClients are known to allow calls of ten minutes or more.
@@ -164,8 +163,7 @@ func (c *Session) survey(ctx context.Context, workspace string, wait time.Durati
 		return reply, err
 	}
 	reply = presentAll(workspace, shown, more)
-	_, lapsed := scope.Snapshot.IdleHooks()
-	reply.Problems = lapsed[:min(len(lapsed), problemsShown)]
+	reply.Problems = stalledHooks(ctx, scope)
 	reply.Cursor, reply.Events = cursorAfter(events, cursor), c.tell(ctx, workspace, events, urgent)
 	return fitOverview(reply), nil
 }

@@ -64,6 +64,9 @@ func (r *run) Raise(event adapters.Event) error {
 	_ = json.Unmarshal(doc, &event.Facts)
 	return r.update(func(c *Change) error {
 		c.Task.Raised = c.Task.Raised || !event.Quiet
+		if event.Checkpoint != nil {
+			c.Records = []Record{{adapters.Checkpoint, r.id, event.Checkpoint}}
+		}
 		c.raise(event)
 		return nil
 	})
