@@ -42,7 +42,7 @@ func Apply(ctx context.Context, env environ.Env, root string, patches ...Patch) 
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(x.store.dir) //nolint:errcheck // a temporary folder
+	defer os.RemoveAll(x.store.dir)
 	if err := x.stageTouched(ctx, from, patches); err != nil {
 		return nil, err
 	}
@@ -50,25 +50,41 @@ func Apply(ctx context.Context, env environ.Env, root string, patches ...Patch) 
 	if err != nil {
 		return nil, err
 	}
-	merged := x.store.index("merged", root)
-	if _, err := merged.Run(ctx, "read-tree", before); err != nil {
+	merged, err := x.store.merge(ctx, before, patches)
+	if err != nil {
 		return nil, err
-	}
-	for i, patch := range patches {
-		if unresolved(patch.Data) {
-			return nil, conflict(i, "conflict markers are still in the changes")
-		}
-		if _, err := merged.Feed(ctx, patch.Data, "apply", "--cached", "--3way"); fault.Is(err, git.Failed) {
-			return nil, conflict(i, merged.whyNot(ctx, err))
-		} else if err != nil {
-			return nil, err
-		}
 	}
 	changes, err := merged.changes(ctx, before)
 	if err != nil {
 		return nil, err
 	}
 	return changes.Files, x.write(context.WithoutCancel(ctx), merged, before, changes.Files)
+}
+
+// merge applies the patches to a tree, in a folder of its own: when two sides add
+// the same path, git reads and writes files even though it is told --cached.
+func (s *store) merge(ctx context.Context, tree string, patches []Patch) (index, error) {
+	merged := s.index("merged", filepath.Join(s.dir, "files"))
+	if err := os.Mkdir(merged.dir, 0o700); err != nil {
+		return merged, err
+	}
+	if _, err := merged.Run(ctx, "read-tree", tree); err != nil {
+		return merged, err
+	}
+	for i, patch := range patches {
+		if unresolved(patch.Data) {
+			return merged, conflict(i, "conflict markers are still in the changes")
+		}
+		if _, err := merged.Run(ctx, "checkout-index", "--all", "--force", "--index"); err != nil {
+			return merged, err
+		}
+		if _, err := merged.Feed(ctx, patch.Data, "apply", "--cached", "--3way"); fault.Is(err, git.Failed) {
+			return merged, conflict(i, merged.whyNot(ctx, err))
+		} else if err != nil {
+			return merged, err
+		}
+	}
+	return merged, nil
 }
 
 func conflict(patch int, reason string) error {

@@ -37,7 +37,7 @@ func (w *Worktree) Include(ctx context.Context, patterns []byte) error {
 	if err != nil {
 		return err
 	}
-	defer into.Close() //nolint:errcheck // only a handle on a folder
+	defer into.Close()
 	var size int64
 	for _, path := range git.Fields(ignored) {
 		source := filepath.Join(w.state.Root, path)
@@ -72,7 +72,7 @@ func copyInto(root *os.Root, path, source string, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer in.Close() //nolint:errcheck // it was only read
+	defer in.Close()
 	out, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode.Perm())
 	if err != nil {
 		return err

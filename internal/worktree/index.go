@@ -25,23 +25,6 @@ type index struct {
 	path, dir string
 }
 
-// snapshot makes the index hold the folder's present files and nothing else.
-// The source is the folder's own repository, or nil.
-func (x index) snapshot(ctx context.Context, from *source) error {
-	if err := os.RemoveAll(x.path); err != nil {
-		return err
-	}
-	view := x.Repo
-	if from != nil {
-		view = from.git
-	}
-	files, err := list(ctx, x.store.env, view, x.dir, true)
-	if err != nil {
-		return err
-	}
-	return x.stage(ctx, files)
-}
-
 // stage brings the index up to date with a listing.
 func (x index) stage(ctx context.Context, files *listing) error {
 	var known, present, gone bytes.Buffer

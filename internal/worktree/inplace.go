@@ -23,7 +23,7 @@ func Record(ctx context.Context, env environ.Env, scratch, root string) (*Baseli
 		return nil, err
 	}
 	b := &Baseline{index: x, from: from}
-	if err = x.snapshot(ctx, from); err == nil {
+	if err = b.snapshot(ctx); err == nil {
 		b.tree, err = x.tree(ctx)
 	}
 	if err != nil {
@@ -34,10 +34,26 @@ func Record(ctx context.Context, env environ.Env, scratch, root string) (*Baseli
 
 // Changes returns what differs now.
 func (b *Baseline) Changes(ctx context.Context) (*Changes, error) {
-	if err := b.index.snapshot(ctx, b.from); err != nil {
+	if err := b.snapshot(ctx); err != nil {
 		return nil, err
 	}
 	return b.index.changes(ctx, b.tree)
+}
+
+// snapshot makes the index hold the folder's present files and nothing else.
+func (b *Baseline) snapshot(ctx context.Context) error {
+	if err := os.RemoveAll(b.index.path); err != nil {
+		return err
+	}
+	view := b.index.Repo
+	if b.from != nil {
+		view = b.from.git
+	}
+	files, err := list(ctx, b.index.store.env, view, b.index.dir, true)
+	if err != nil {
+		return err
+	}
+	return b.index.stage(ctx, files)
 }
 
 // Remove deletes the record, and leaves the folder alone.

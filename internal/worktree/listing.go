@@ -2,7 +2,13 @@ package worktree
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"errandry/internal/environ"
@@ -51,12 +57,27 @@ func list(ctx context.Context, env environ.Env, repo *git.Repo, dir string, all 
 			found.unknown = append(found.unknown, path)
 		}
 	}
-	for path := range nested {
+	for _, path := range slices.Sorted(maps.Keys(nested)) {
 		if err := found.addNested(ctx, env, dir, path); err != nil {
 			return nil, err
 		}
 	}
 	return found, nil
+}
+
+// stamp digests the listing, so that an equal one need not be staged again.
+func (l *listing) stamp(dir string) string {
+	hash := sha256.New()
+	for _, file := range l.known {
+		_, _ = io.WriteString(hash, file.modeAndID+file.path+"\x00")
+	}
+	for _, path := range l.unknown {
+		_, _ = io.WriteString(hash, path+"\x00")
+		if info, err := os.Lstat(filepath.Join(dir, path)); err == nil {
+			_, _ = fmt.Fprintln(hash, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 func (l *listing) addNested(ctx context.Context, env environ.Env, dir, path string) error {

@@ -73,6 +73,9 @@ func createStore(ctx context.Context, env environ.Env, dir string, from *source)
 			return nil, err
 		}
 	}
+	if from != nil { // a new store names no program, so git's settings need no second reading
+		return &store{dir: dir, env: env, git: from.git.With("GIT_DIR=" + dir)}, nil
+	}
 	return openStore(ctx, env, dir)
 }
 

@@ -40,6 +40,7 @@ type Worktree struct {
 type state struct {
 	Root     string   `json:"root"`
 	Base     string   `json:"base"`               // the tree that changes are measured from
+	Stamp    string   `json:"stamp,omitempty"`    // of the user's files that the base came from
 	Included []string `json:"included,omitempty"` // ignored files that were copied in
 	Large    bool     `json:"large,omitempty"`
 }
@@ -138,13 +139,22 @@ func (w *Worktree) erase() error {
 	return errors.Join(removeAll(w.Dir), removeAll(filepath.Join(w.folder, storeName)))
 }
 
-// snapshot returns the user's present files as a tree.
+// snapshot returns the user's present files as a tree, or the base if they are
+// as they were last time.
 func (w *Worktree) snapshot(ctx context.Context, from *source) (string, error) {
-	theirs := w.index.store.index("snapshot", w.state.Root)
-	defer os.Remove(theirs.path) //nolint:errcheck // the next snapshot removes it too
-	if err := theirs.snapshot(ctx, from); err != nil {
+	files, err := list(ctx, w.index.store.env, from.git, w.state.Root, true)
+	if err != nil {
 		return "", err
 	}
+	stamp := files.stamp(w.state.Root)
+	if stamp == w.state.Stamp {
+		return w.state.Base, nil
+	}
+	theirs := w.index.store.index("snapshot", w.state.Root)
+	if err := errors.Join(os.RemoveAll(theirs.path), os.RemoveAll(theirs.path+".lock"), theirs.stage(ctx, files)); err != nil {
+		return "", err
+	}
+	w.state.Stamp = stamp
 	return theirs.tree(ctx)
 }
 

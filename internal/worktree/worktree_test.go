@@ -183,6 +183,21 @@ func TestApplyMergesOrWritesNothing(t *testing.T) {
 	p.expect(p.root, `echo $(head -7 a)`, "1 deux 3 four 5 six 7")
 }
 
+func TestPatchesThatAddTheSamePath(t *testing.T) {
+	p := newProject(t, `echo 1 >a; commit`)
+	one, same, other := p.edit("1", `echo 1 >new`), p.edit("2", `echo 1 >new`), p.edit("3", `echo 2 >new`)
+	folder := p.edit("4", `mkdir new; echo 1 >new/a`)
+	for _, rival := range []*worktree.Worktree{other, folder} {
+		if err := p.apply(one, rival); !fault.Is(err, fault.Conflict) {
+			t.Errorf("got %v, want a conflict", err)
+		}
+		p.expect(p.root, `ls`, "a")
+	}
+	p.must(p.apply(one, same))
+	p.must(p.apply(one))
+	p.expect(p.root, `cat new`, "1")
+}
+
 func TestAWriteThatFailsIsUndone(t *testing.T) {
 	p := newProject(t, `echo 1 | tee a gone; echo 'z filter=f' >.gitattributes; commit`)
 	w := p.edit("w", `echo 2 | tee a new z; rm gone`)
