@@ -123,7 +123,9 @@ func largeRepository(b *bench, model *scripted.Model) {
 	}
 	task, acknowledged, fresh := firstTurn()
 	under("50,000 files: `dispatch` acknowledged", "ms", acknowledged, 50)
-	plain := timed(func() { bed.Exec(bed.Program("git", "worktree", "add", "--detach", filepath.Join(bed.UserHome, "plain"))) })
+	plain := timed(func() {
+		bed.Exec(bed.Program("git", "worktree", "add", "--detach", filepath.Join(bed.UserHome, "plain")))
+	})
 	lower("50,000 files: time to the first turn, against `git worktree add` alone", "ms", fresh, plain, 1)
 	completed(b, client.Settle(client.Confirm(client.Action("discard-changes", testbed.Args{"task_id": task.ID()}), true)))
 	_, _, reused := firstTurn()

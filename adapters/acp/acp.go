@@ -90,7 +90,7 @@ func (Adapter) Examine(ctx context.Context, scope *adapters.Scope) []adapters.Fi
 		if err != nil {
 			return "", err
 		}
-		defer os.RemoveAll(empty) //nolint:errcheck // a temporary folder
+		defer os.RemoveAll(empty)
 		p, err := start(ctx, executor.Name, launch, empty, refuseAll)
 		if err != nil {
 			return "", err

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -48,17 +49,24 @@ func lendTools(ctx context.Context, work *agent.Work, tools []registry.Tool) (_ 
 	}
 	token := rand.Text()
 	work.Job.Redact(token)
+	var used atomic.Bool
 	handler := http.MaxBytesHandler(server.NewStreamableHTTPServer(lent, server.WithStateLess(true)), maxToolRequest)
 	web := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
 			http.Error(w, "this server belongs to one task", http.StatusForbidden)
 			return
 		}
+		used.Store(true)
 		handler.ServeHTTP(w, r)
 	})}
 	go web.Serve(listener) //nolint:errcheck // it ends with Close
+	stop = func() {
+		if _ = web.Close(); !used.Load() {
+			work.Notice("%s never asked for the tools allowed to coding agents; it may not trust the folder.", work.Job.Executor.Name)
+		}
+	}
 	return sdk.McpServer{Http: &sdk.McpServerHttpInline{
 		Type: "http", Name: toolServerName, Url: "http://" + listener.Addr().String() + "/mcp",
 		Headers: []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + token}},
-	}}, func() { _ = web.Close() }, nil
+	}}, stop, nil
 }

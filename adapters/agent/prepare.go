@@ -56,7 +56,8 @@ func (r *run) prepareWorktree(ctx context.Context) error {
 	if _, err := os.Stat(r.Dir); err != nil {
 		return fault.New(fault.InvalidInput, "the repository at %s has no file in %s that git does not ignore; use in_place", top, inside)
 	}
-	if fresh || r.session.Task == "" {
+	// A worktree that no agent has worked in is one whose set-up was cut off.
+	if fresh || !r.session.pending() && r.session.Changes.State != stateNone {
 		if err := r.setUp(ctx, tree); err != nil {
 			return errors.Join(err, tree.Remove())
 		}

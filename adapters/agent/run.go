@@ -61,7 +61,7 @@ func (b Backend) Run(ctx context.Context, job *adapters.Job) (any, error) {
 	if err == nil {
 		err = r.converse(ctx)
 	}
-	if session.Unsent = r.queue; ctx.Err() != nil {
+	if session.Unsent = append(r.unheard, r.queue...); ctx.Err() != nil {
 		session.Unsent = nil
 	}
 	err = errors.Join(err, r.account(context.WithoutCancel(ctx)))

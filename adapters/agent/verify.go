@@ -99,9 +99,9 @@ func (r *run) check(ctx context.Context) error {
 // account has git say what changed, however the task ended.
 func (r *run) account(ctx context.Context) error {
 	session := r.session
-	defer os.RemoveAll(r.Temp) //nolint:errcheck // the sweep gets what is left
+	defer os.RemoveAll(r.Temp)
 	if r.baseline != nil {
-		defer r.baseline.Remove() //nolint:errcheck // likewise
+		defer r.baseline.Remove() //nolint:errcheck // the sweep gets what is left
 	}
 	if session.Task != r.Job.TaskID { // it never got as far as the folder
 		return session.save(ctx, r.Job.Scope)

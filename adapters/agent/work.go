@@ -29,6 +29,7 @@ type Work struct {
 	mu       sync.Mutex
 	result   Result
 	approved bool
+	unheard  []string
 }
 
 // Result is a coding task's result. What it changed is in the task's facts.
@@ -87,6 +88,11 @@ func (w *Work) Said(message string) {
 
 // Used adds to the tokens that the task has cost.
 func (w *Work) Used(tokens int64) { w.edit(func(r *Result) { r.Tokens += tokens }) }
+
+// Unheard keeps the steers that a turn failed to answer, for the session's next task.
+func (w *Work) Unheard(messages ...string) {
+	w.edit(func(*Result) { w.unheard = append(w.unheard, messages...) })
+}
 
 // Notice tells the caller something that the host did, or left undone.
 func (w *Work) Notice(format string, args ...any) {

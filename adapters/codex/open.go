@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"errandry/adapters/agent"
+	"errandry/internal/proc"
 )
 
 // sessionVariable marks the commands of a session, to find them by.
@@ -74,12 +76,9 @@ func (s *server) load(ctx context.Context, t *thread, params object) (string, er
 	if err := s.disableMCP(ctx, params); err != nil {
 		return "", err
 	}
-	var reply struct{ Thread struct{ ID string } }
 	if earlier != "" {
-		resume := object{"threadId": earlier, "excludeTurns": true}
-		maps.Copy(resume, params)
-		if err := s.call(ctx, "thread/resume", resume, &reply); !refusedWith(err, "no rollout found") {
-			return reply.Thread.ID, err
+		if err := s.resume(ctx, earlier, params); !refusedWith(err, "no rollout found") {
+			return earlier, err
 		}
 	}
 	var tools []object
@@ -87,8 +86,20 @@ func (s *server) load(ctx context.Context, t *thread, params object) (string, er
 		tools = append(tools, object{"type": "function", "name": tool.Name, "description": tool.Description, "inputSchema": tool.Input})
 	}
 	params["dynamicTools"] = tools
+	var reply struct{ Thread struct{ ID string } }
 	err := s.call(ctx, "thread/start", params, &reply)
 	return reply.Thread.ID, err
+}
+
+// resume is patient with a thread that a server still holds on its way out.
+func (s *server) resume(ctx context.Context, id string, params object) error {
+	params = maps.Clone(params)
+	params["threadId"], params["excludeTurns"] = id, true
+	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		if err := s.call(ctx, "thread/resume", params, nil); !refusedWith(err, "active writer") || time.Since(start) > 2*proc.Grace {
+			return err
+		}
+	}
 }
 
 // disableMCP turns off each MCP server that the thread would inherit. They can

@@ -27,7 +27,8 @@ type server struct {
 	ready chan struct{} // closed when it is initialised, or lost
 	gone  chan struct{} // closed when its last process is
 	// spent marks a server to stop as soon as no task uses it.
-	spent atomic.Bool
+	spent    atomic.Bool
+	hasLogin atomic.Bool
 
 	mu     sync.Mutex
 	active map[string]*thread
@@ -96,6 +97,9 @@ func (s *server) loggedIn(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	if s.hasLogin.Load() {
+		return context.Cause(s.lost)
+	}
 	var status struct {
 		Account            any
 		RequiresOpenaiAuth bool
@@ -107,6 +111,7 @@ func (s *server) loggedIn(ctx context.Context) error {
 		s.spent.Store(true) // it would not see a new login
 		return agent.Failure(agent.NotLoggedIn, name, "run `codex login`")
 	}
+	s.hasLogin.Store(true)
 	return nil
 }
 
@@ -173,8 +178,5 @@ func (s *server) yield(ctx context.Context, id string) {
 	ctx = context.WithoutCancel(ctx)
 	if loaded && s.call(ctx, "thread/archive", object{"threadId": id}, nil) == nil {
 		_ = s.call(ctx, "thread/unarchive", object{"threadId": id}, nil) // resuming says so if it failed
-	}
-	if loaded && s.lost.Err() != nil {
-		<-s.gone
 	}
 }

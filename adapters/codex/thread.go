@@ -112,6 +112,7 @@ func (t *thread) finish(ctx context.Context, current *turn) error {
 		}
 		t.steering.Unlock()
 		if err != nil || len(unread) == 0 {
+			t.Unheard(unread...)
 			return err
 		}
 	}
