@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (c *Controller) missing(snapshot *registry.Snapshot) string {
 		return err.Error()
 	}
 	return "no coding agent is installed on the client's PATH; install Codex (`npm install -g @openai/codex`, then `codex login`), " +
-		"Gemini CLI, OpenCode or claude-agent-acp, or write an executor with `roles: [coding]` on the codex or acp adapter"
+		"Gemini CLI, OpenCode or claude-agent-acp, or write an executor with `roles: [coding]` on the codex or acp adapter" + unreadable(snapshot)
 }
 
 func (c *Controller) choose(snapshot *registry.Snapshot, name string) (*registry.Executor, error) {
@@ -41,7 +42,8 @@ func (c *Controller) choose(snapshot *registry.Snapshot, name string) (*registry
 	if err := broken(snapshot, name); err != nil {
 		return nil, err
 	}
-	return nil, fault.New(fault.NotFound, "there is no coding executor %.64q%s; use one of: %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
+	return nil, fault.New(fault.NotFound, "there is no coding executor %.64q%s; use one of: %s%s",
+		name, suggest.Hint(name, names), strings.Join(names, ", "), unreadable(snapshot))
 }
 
 // broken says why the named executor cannot be used, or else one of the user's own.
@@ -54,4 +56,15 @@ func broken(snapshot *registry.Snapshot, name string) error {
 		}
 	}
 	return nil
+}
+
+// unreadable points to an executor's manifest that has a problem, and so may be
+// the one that was meant.
+func unreadable(snapshot *registry.Snapshot) string {
+	for _, problem := range snapshot.Problems {
+		if strings.HasPrefix(strings.ToLower(filepath.Base(problem.File)), "executor.") {
+			return ". This executor is not in use: " + problem.Error()
+		}
+	}
+	return ""
 }
