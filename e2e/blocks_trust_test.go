@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net"
 	"os"
 	"path/filepath"
@@ -28,6 +29,13 @@ func TestBlocksFollowTheConsentTable(t *testing.T) {
 			t.Errorf("%s: asks should be %v: %s", name, asks, task.Raw)
 		}
 	}
+}
+
+func TestBlocksShowTheInputAsTheScriptGetsIt(t *testing.T) {
+	bed := newBed(t)
+	bed.Block("asks", "", "true")
+	task := bed.Connect(nil).Action("asks", json.RawMessage(`{"z":"\u0072m a\u003cb","a":1.50}`))
+	equal(t, task.Get("approval.summary").Str, `Run block asks with {"z":"rm a<b","a":1.50}`)
 }
 
 func TestBlocksTrustCoversEveryFile(t *testing.T) {

@@ -87,7 +87,7 @@ func TestMissingControllersAreValid(t *testing.T) {
 	same(t, []int{len(snapshot.Controllers), len(snapshot.Problems), len(snapshot.Unusable)}, []int{0, 0, 2})
 	same(t, snapshot.NotSetUp["coding"], "install an agent")
 
-	parts.Libraries = []*Library{executors(t, Global, "{name: mine, adapter: agent}", "{name: typo, adapter: agnt}", "{name: op, adapter: agent, operations: [fly]}")}
+	parts.Libraries = []*Library{executors(t, Global, "{name: mine, adapter: agent}", "{name: typo, adapter: agnt}", "{name: op, adapter: agent, operations: [name: fly]}")}
 	same(t, len(Assemble(parts).Problems), 3)
 }
 

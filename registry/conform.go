@@ -27,7 +27,7 @@ const (
 )
 
 func decodeNode(node *yaml.Node, into any, unknown unknownKeys) error {
-	if err := unknown.conform(node, reflect.TypeOf(into), "the file"); err != nil {
+	if err := unknown.conform(node, reflect.TypeOf(into), "this value"); err != nil {
 		return err
 	}
 	if err := node.Decode(into); err != nil {
@@ -53,7 +53,7 @@ func (u unknownKeys) conform(node *yaml.Node, t reflect.Type, name string) error
 		return nil
 	case reflect.Struct, reflect.Map:
 		if node.Kind != yaml.MappingNode {
-			return problemAt(node, "%s must hold keys and values", name).hint("write each as `key: value`, with a space after the colon")
+			return notAMapping(node, name)
 		}
 		for i := 0; t.Kind() == reflect.Map && i < len(node.Content); i += 2 {
 			if err := u.conform(node.Content[i+1], t.Elem(), node.Content[i].Value); err != nil {
@@ -66,6 +66,10 @@ func (u unknownKeys) conform(node *yaml.Node, t reflect.Type, name string) error
 	default:
 		return conformScalar(node, t, name)
 	}
+}
+
+func notAMapping(node *yaml.Node, name string) *Problem {
+	return problemAt(node, "%s must hold keys and values", name).hint("write each as `key: value`, with a space after the colon")
 }
 
 func (u unknownKeys) conformList(node *yaml.Node, item reflect.Type, name string) error {
@@ -136,7 +140,7 @@ func (u unknownKeys) judge(key *yaml.Node, fields map[string]field) error {
 	typo, written := false, fold(key.Value)
 	for folded, known := range fields {
 		keys = append(keys, known.key)
-		typo = typo || len(written) < 32 && levenshtein.ComputeDistance(written, folded) <= min(len(folded)/3, 2)
+		typo = typo || isSlip(written, folded)
 	}
 	if u == ignoreUnknown || u == rejectTypos && !typo {
 		return nil
@@ -144,6 +148,18 @@ func (u unknownKeys) judge(key *yaml.Node, fields map[string]field) error {
 	slices.Sort(keys)
 	hint := cmp.Or(strings.Trim(suggest.Hint(key.Value, keys), " ()"), "the keys here are "+strings.Join(keys, ", "))
 	return problemAt(key, "unknown key %.64q", key.Value).hint(hint)
+}
+
+// onlyShown are the keys whose loss would change nothing about a run.
+var onlyShown = []string{"author", "auther", "tags", "version", "description", "dependencies"}
+
+// isSlip reports whether a key is one letter, or a swap of two, from one that matters.
+func isSlip(written, key string) bool {
+	if len(written) > len(key)+1 || slices.Contains(onlyShown, key) {
+		return false
+	}
+	distance := levenshtein.ComputeDistance(written, key)
+	return distance == 1 || distance == 2 && len(written) == len(key) && len(key) > 5
 }
 
 // fold reduces entryPoint, entry_point and "Entry Point" to one spelling.

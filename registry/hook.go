@@ -64,7 +64,11 @@ type hookFile struct {
 	headerFile `yaml:",inline"`
 
 	Enabled *bool `yaml:"enabled"`
-	When    struct {
+	// A slip of indentation puts these here, where they would narrow nothing.
+	Patterns []string `yaml:"patterns"`
+	Branches []string `yaml:"branches"`
+
+	When struct {
 		Type            located  `yaml:"type"`
 		Patterns        []string `yaml:"patterns"`
 		Branches        []string `yaml:"branches"`
@@ -119,6 +123,8 @@ func (f *hookFile) readWhen(hook *Hook) (err error) {
 	}
 	// A condition that could not be honoured would make the hook fire too often.
 	switch {
+	case len(f.Patterns)+len(f.Branches) > 0:
+		return when.Type.problem("patterns and branches belong under when").hint("indent them")
 	case len(hook.Patterns) > 0 && !strings.HasPrefix(hook.When, "file") && hook.When != GitCommit:
 		return when.Type.problem("patterns do not apply to %s", hook.When).hint("remove them")
 	case len(hook.Branches) > 0 && !strings.HasPrefix(hook.When, "git"):
@@ -150,6 +156,8 @@ func (f *hookFile) readThen(hook *Hook) (err error) {
 		return then.Type.problem("runActionBlock needs actionBlockId").hint("give the name of a block")
 	case hook.Then == RunAgent && hook.Instruction == "":
 		return then.Type.problem("runAgent needs instruction").hint("say what the agent should do")
+	case hook.Then != RunCommand && (then.policyFile != policyFile{} || then.Network || len(then.Env)+len(then.Covers) > 0):
+		return then.Type.problem("readonly, confirm, timeout, network, env and covers apply only to runCommand").hint("set them in the block's manifest, or for an agent under inputs")
 	case hook.Then != RunCommand:
 		return nil
 	}

@@ -116,9 +116,8 @@ func parseAction(m Manifest, kind string, frontMatter []byte) (*Action, error) {
 	if err := cmp.Or(decode(frontMatter, &file, rejectTypos), decode(m.text, &file, rejectTypos)); err != nil {
 		return nil, err
 	}
-	if file.Metadata.policyFile != (policyFile{}) {
-		return nil, &Problem{Message: "readonly, confirm and timeout have no effect under metadata", Hint: "move them to the top level"}
-	}
+	nested := file.Metadata.policyFile
+	file.policyFile = policyFile{cmp.Or(file.ReadOnly, nested.ReadOnly), cmp.Or(file.Confirm, nested.Confirm), cmp.Or(file.Timeout, nested.Timeout)}
 	action := &Action{
 		Manifest: m, Type: kind, Executor: norm.NFC.String(file.Executor.text),
 		ReadOnly: file.ReadOnly != nil && *file.ReadOnly, Confirm: file.Confirm, Timeout: time.Duration(file.Timeout),

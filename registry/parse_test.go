@@ -72,7 +72,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		"other forms":   respell("true", `"yes"`, "90", "1m 30s", "[TOKEN]", "TOKEN", "lib/", `lib\`, "string[]", "Array<str>"),
 		"decomposed":    respell("é", "e\u0301"),
 		"markers":       "---\n" + tidyManifest + "---\n",
-		"under its key": respell("inputs:", "unique_id: 7\nmetadata:\n inputs:"),
+		"under its key": respell("inputs:", "authors: [me]\nexecution: x\nmetadata:\n readonly: true\n inputs:", "readonly: true\n", ""),
 		"merged":        respell("readonly: true", "shared: &s {readonly: true, name: other}\n<<: *s"),
 	} {
 		got, err := block(text)
@@ -95,7 +95,6 @@ var brokenManifests = map[string]string{
 	"name: a\nconfrim: true":                      `line 2: unknown key "confrim"; did you mean "confirm"?`,
 	"readonly: maybe":                             `readonly must be true or false, not "maybe"`,
 	"readonly: true\nReadOnly: false":             `line 2: "readonly" is set twice`,
-	"metadata: {confirm: true}":                   "no effect under metadata",
 	"timeout: 0":                                  "not a length of time",
 	"timeout: 1e99":                               "not a length of time",
 	"command: make deploy":                        "command must be a list",
@@ -152,13 +151,15 @@ outputs: {error: string}`)
 func TestBrokenHooksNameTheCause(t *testing.T) {
 	const then = "\nthen: {type: runCommand, command: x}"
 	for text, message := range map[string]string{
-		"when: {type: fileSaved}" + then:                        "use one of fileCreated",
-		"when: {type: gitPush, patterns: a}" + then:             "patterns do not apply",
-		"when: {type: fileUpdated, pattern: a}" + then:          `did you mean "patterns"`,
-		"when: {type: fileUpdated, patterns: ['[']}" + then:     "not a valid glob",
-		"when: {type: fileUpdated, creatorFilter: user}" + then: "cannot tell who",
-		"when: {type: alert}\nthen: {type: runActionBlock}":     "needs actionBlockId",
-		"when: {type: alert}\nthen: {type: runCommand}":         "needs command",
+		"when: {type: fileSaved}" + then:                                              "use one of fileCreated",
+		"when: {type: gitPush, patterns: a}" + then:                                   "patterns do not apply",
+		"when: {type: fileUpdated, pattern: a}" + then:                                `did you mean "patterns"`,
+		"when: {type: fileUpdated, patterns: ['[']}" + then:                           "not a valid glob",
+		"when: {type: fileUpdated, creatorFilter: user}" + then:                       "cannot tell who",
+		"when: {type: alert}\nthen: {type: runActionBlock}":                           "needs actionBlockId",
+		"when: {type: alert}\nthen: {type: runAgent, instruction: a, readonly: true}": "only to runCommand",
+		"patterns: [a]\nwhen: {type: fileUpdated}" + then:                             "belong under when",
+		"when: {type: alert}\nthen: {type: runCommand}":                               "needs command",
 	} {
 		_, err := parseHook(Manifest{text: []byte(text)})
 		says(t, err, message)

@@ -22,7 +22,7 @@ func TestPublishedSchemas(t *testing.T) {
 		"actionblock": {actionFile{}, []string{"auther", "type"}, "**/actionblock.yaml"},
 		"capability":  {actionFile{}, []string{"auther"}, "**/capability.yaml"},
 		"executor":    {executorFile{}, []string{"auther"}, "**/executor.yaml"},
-		"hook":        {hookFile{}, []string{"auther"}, "**/*.hook"},
+		"hook":        {hookFile{}, []string{"auther", "branches", "patterns"}, "**/*.hook"},
 		"config":      {Config{}, nil, ""},
 	} {
 		doc, err := os.ReadFile("../schemas/" + name + ".schema.json")

@@ -34,6 +34,9 @@ func decode(text []byte, into any, unknown unknownKeys) error {
 	if err != nil {
 		return err
 	}
+	if node.Kind == yaml.ScalarNode && !isNull(node) {
+		return notAMapping(node, "the file")
+	}
 	return decodeNode(node, into, unknown)
 }
 

@@ -156,7 +156,7 @@ func confine(ctx context.Context, job *adapters.Job) (*sandbox.Policy, error) {
 	}
 	policy := &sandbox.Policy{
 		Hidden:   append(secretFiles(job), job.Home, filepath.Join(job.Home, "config.yaml")), // that may be a link
-		Readable: []string{project(job), filepath.Join(job.Home, "actionblocks"), filepath.Join(job.Home, "capabilities")},
+		Readable: append(registry.CodeFolders(job.Home), project(job)),
 		Network:  !job.Confined && job.Action != nil && job.Action.Network,
 	}
 	if !job.Operation.ReadOnly {
