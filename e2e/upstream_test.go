@@ -166,7 +166,7 @@ func TestUpstreamOlderHTTPServerThatRestarts(t *testing.T) {
 	bed.Env["DOCS_KEY"] = "key-41c2"
 	bed.Config("mcpServers:\n  docs: {type: http, url: " + web.URL + ", headers: {Authorization: 'Bearer ${env:DOCS_KEY}'}, allow: {client: [whoami, hang]}}\n")
 	client := bed.Connect(nil)
-	listed(client, "docs__whoami")
+	equal(t, slices.Contains(client.Tools(), "docs__whoami"), true) // in the very first list, for clients that never ask again
 	equal(t, said(client.Call("docs__whoami", args{})), "you are [redacted]")
 	restart()
 	equal(t, said(client.Call("docs__whoami", args{})), "you are [redacted]")

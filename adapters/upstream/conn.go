@@ -93,7 +93,7 @@ func overHTTP(l launch) (transport.Interface, error) {
 	streamable, err := transport.NewStreamableHTTP(l.url,
 		transport.WithHTTPBasicClient(endpoint.Client), transport.WithHTTPHeaders(l.headers),
 		transport.WithHTTPMaxMessageBytes(maxMessage), transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
-		transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, maxBackoff))
+		transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, maxBackoff)) //nolint:staticcheck // older servers need it
 	return eitherEra{streamable}, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/time/rate"
 
 	"errandry/adapters"
@@ -163,7 +164,7 @@ func (s *server) connect() (*conn, map[string]*known, error) {
 	c, err := dial(ctx, s.life, &s.host.running, s.launch, s.host.self)
 	if fault.Is(err, fault.Unavailable) && ctx.Err() == nil {
 		// Some older servers exit, or refuse outright, when the first request is not initialize.
-		c, err = dial(ctx, s.life, &s.host.running, s.launch, s.host.self, client.WithLegacyProtocolOnly())
+		c, err = dial(ctx, s.life, &s.host.running, s.launch, s.host.self, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 	}
 	if err != nil {
 		return nil, nil, err

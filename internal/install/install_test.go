@@ -42,18 +42,19 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 		"codex": {
 			"",
 			"# mine\nmodel = \"m\" # why\n\n[mcp_servers.a]\ncommand = 'x'\nargs = [\n  'y', # z\n]\n",
+			"a = 1\r\nb = 2\n",
 			"notes = \"\"\"\n[mcp_servers.errandry]\n\"\"\"\n",
 		},
 	}
 	for name, contents := range samples {
 		for _, plain := range contents {
-			for _, content := range []string{plain, byteOrderMark + strings.ReplaceAll(plain, "\n", "\r\n")} {
+			for _, content := range []string{plain, byteOrderMark + strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(plain)} {
 				c := clientWith(t, name, content)
 				installed := write(t, c, ours)
 				if entry, _ := c.Entry(); entry == nil || entry.Command != ours.Command {
 					t.Errorf("the entry did not come back from:\n%s", installed)
 				}
-				if strings.Contains(content, "\r") && strings.Count(installed, "\n") != strings.Count(installed, "\r\n") {
+				if content != plain && strings.Contains(content, "\r") && strings.Count(installed, "\n") != strings.Count(installed, "\r\n") {
 					t.Errorf("line ends are mixed: %q", installed)
 				}
 				if diff, err := c.Preview(ours); diff != "" || err != nil {

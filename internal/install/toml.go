@@ -38,8 +38,11 @@ func (f tomlFile) with(text []byte, entry object, newline string) ([]byte, error
 	}
 	spans, out := f.spans(text), string(text)
 	if len(spans) == 0 {
+		if out != "" && !strings.HasSuffix(out, "\n") {
+			out += newline
+		}
 		if out != "" {
-			out = strings.TrimSuffix(out, newline) + newline + newline
+			out += newline
 		}
 		return []byte(out + tables), nil
 	}
@@ -47,7 +50,7 @@ func (f tomlFile) with(text []byte, entry object, newline string) ([]byte, error
 		before, after := out[:span.start], out[span.end:]
 		if i == 0 && entry != nil {
 			before += tables
-		} else if strings.HasSuffix(before, newline+newline) { // the blank line that set it apart goes too
+		} else if strings.HasSuffix(before, "\n"+newline) { // the blank line that set it apart goes too
 			before = strings.TrimSuffix(before, newline)
 		}
 		out = before + after
