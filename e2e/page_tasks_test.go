@@ -50,8 +50,13 @@ func TestPageDecidesApprovals(t *testing.T) {
 	client.Expect(task, "declined")
 	equal(t, bed.Read("runs"), "")
 
-	// An input too long for the question itself is still shown whole.
-	task = client.Action("deploy", args{"to": strings.Repeat("far ", 5000) + "away"})
+	// Another panel points to it, and an input too long for one part can be read whole.
+	tab.Press("3")
+	tab.Sees("h1", "Action blocks")
+	task = client.Action("deploy", args{"to": strings.Repeat("far ", 40_000) + "away"})
+	tab.Click(".toast a", "Review")
+	tab.Sees(".question", "is not shown yet")
+	tab.Click("button", "Show more")
 	tab.Sees(".question", "far away")
 	tab.Click("button", "Approve")
 	client.Expect(task, "completed")
@@ -94,6 +99,10 @@ func TestPageFollowsFiltersAndCancelsTasks(t *testing.T) {
 	tab.Loses(".log", "\n300000\n")
 	tab.Click("button", "Latest")
 	tab.Sees(".log", "\n300000\n")
+	tab.Click("button", "Download")
+	saved := tab.Downloaded(task.ID()[:8] + "-log.txt")
+	contains(t, saved, "listening\na request came\n1\n", "\n300000\n")
+	equal(t, strings.Count(saved, "\n"), 300_002)
 	tab.Click("button", "Cancel")
 	tab.Sees(".state", "Cancelled")
 	equal(t, bed.Running("sleep 600"), 0)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"time"
 
@@ -19,8 +20,9 @@ import (
 
 // Tab is the one tab of a browser of its own.
 type Tab struct {
-	t   testbed.T
-	ctx context.Context
+	t    testbed.T
+	ctx  context.Context
+	home string
 }
 
 // Start starts a browser with an empty profile. Anything that the page throws,
@@ -56,7 +58,7 @@ func Start(t testbed.T) *Tab {
 		<-heard
 		_ = os.RemoveAll(home)
 	})
-	return &Tab{t, ctx}
+	return &Tab{t, ctx, home}
 }
 
 var linkPattern = regexp.MustCompile(`http://127\.0\.0\.1:\d+/#\S+`)
@@ -172,6 +174,17 @@ func (tab *Tab) Type(selector, keys string) {
 func (tab *Tab) Press(keys string) {
 	tab.t.Helper()
 	tab.do(chromedp.KeyEvent(keys))
+}
+
+// Downloaded waits for a download, and returns what is in it.
+func (tab *Tab) Downloaded(name string) string {
+	tab.t.Helper()
+	var content []byte
+	testbed.Eventually(tab.t, name+" is saved", func() bool {
+		content, _ = os.ReadFile(filepath.Join(tab.home, "Downloads", name))
+		return len(content) > 0
+	})
+	return string(content)
 }
 
 // Screen sets the window's size, and its colour scheme: light or dark.

@@ -4,6 +4,7 @@ import { call, Fault, hasToken, onSignedOut, redeem } from "./client.js";
 import { followChanges } from "./live.js";
 import { fill } from "./parts/dom.js";
 import { keepClocksRunning } from "./parts/time.js";
+import { clearToasts } from "./parts/toast.js";
 import { shell } from "./shell.js";
 import { signInScreen } from "./signin.js";
 import { viewer } from "./viewer.js";
@@ -46,6 +47,7 @@ async function enter() {
 /** @param {string} reason */
 async function leave(reason) {
   visit.abort();
+  clearToasts();
   document.title = "Errandry";
   fill(app, await signInScreen(reason, enter));
 }

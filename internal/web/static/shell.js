@@ -13,6 +13,7 @@ import { tasksPanel } from "./panels/tasks.js";
 import { button } from "./parts/controls.js";
 import { fill, h, redraw, successor } from "./parts/dom.js";
 import { icon } from "./parts/icons.js";
+import { watchApprovals } from "./pending.js";
 import { viewer } from "./viewer.js";
 
 /** @typedef {(signal: AbortSignal) => {node: HTMLElement, select?: (id: string) => void}} Panel */
@@ -54,11 +55,7 @@ export function shell(signal) {
   addEventListener("keydown", (event) => shortcut(event, links, main), { signal });
   route();
 
-  watch("tasks", signal, async () => {
-    const { length } = await call("questions", {}, signal);
-    badges[0].textContent = length ? String(length) : "";
-    document.title = length ? `(${length}) Errandry` : "Errandry";
-  });
+  watchApprovals(badges[0], signal);
   watchInventory(signal, ({ problems }) => (badges[4].textContent = problems.length ? String(problems.length) : ""));
 
   return h("div", { class: "shell" },

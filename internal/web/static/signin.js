@@ -1,7 +1,7 @@
 // What a browser that is not signed in sees.
 
 import { keepToken, wayIn } from "./client.js";
-import { callout } from "./parts/controls.js";
+import { callout, prose } from "./parts/controls.js";
 import { h } from "./parts/dom.js";
 
 /**
@@ -13,7 +13,7 @@ export async function signInScreen(reason, enter) {
     h("div", { class: "card" },
       h("img", { src: "icon.svg", alt: "", width: 44, height: 44 }),
       h("h1", {}, "Sign in to Errandry"),
-      reason && callout("bad", reason),
+      reason && callout("bad", prose(reason)),
       (await wayIn()) === "token" ? tokenForm(enter) : linkAdvice()));
 }
 

@@ -11,11 +11,22 @@ const toasts = /** @type {HTMLElement} */ (document.getElementById("toasts"));
  */
 export function toast(text, bad = false) {
   if (toasts.lastChild?.textContent === text) return;
-  const element = h("div", { class: bad ? "toast bad" : "toast" }, text);
-  element.addEventListener("click", () => element.remove());
-  toasts.append(element);
+  const element = notice(text);
+  element.classList.toggle("bad", bad);
   setTimeout(() => element.remove(), bad ? 12_000 : 3000);
 }
+
+/**
+ * Shows a message until it is clicked, or removed by the caller.
+ * @param {(string | Node)[]} content
+ */
+export function notice(...content) {
+  const element = toasts.appendChild(h("div", { class: "toast" }, content));
+  element.addEventListener("click", () => element.remove());
+  return element;
+}
+
+export const clearToasts = () => toasts.replaceChildren();
 
 /**
  * Shows a refusal. Work that was called off needs no word, and the rest are bugs.
