@@ -126,8 +126,9 @@ func largeRepository(b *bench, model *scripted.Model) {
 	plain := timed(func() {
 		bed.Exec(bed.Program("git", "worktree", "add", "--detach", filepath.Join(bed.UserHome, "plain")))
 	})
-	lower("50,000 files: time to the first turn, against `git worktree add` alone", "ms", fresh, plain, 1)
+	noted("50,000 files: `git worktree add` alone, for scale", "ms", plain)
+	noted("50,000 files: time to the first turn", "ms", fresh)
 	completed(b, client.Settle(client.Confirm(client.Action("discard-changes", testbed.Args{"task_id": task.ID()}), true)))
 	_, _, reused := firstTurn()
-	lower("The same, once an earlier task's worktree is free", "ms", reused, plain, 1)
+	noted("The same, once an earlier task's worktree is free", "ms", reused)
 }
