@@ -63,6 +63,9 @@ func TestInstallShowsAsksAndKeepsABackup(t *testing.T) {
 }
 
 func TestInstallIsReadByTheRealClients(t *testing.T) {
+	if testing.Short() {
+		t.Skip("Gemini CLI is slow to start")
+	}
 	bed := newBed(t)
 	bed.AddToPath("node")
 	codex, gemini := bed.AddToPath("codex"), bed.AddToPath("gemini")

@@ -97,6 +97,9 @@ func TestSearchProviders(t *testing.T) {
 }
 
 func TestSearchRealSearx(t *testing.T) {
+	if testing.Short() {
+		t.Skip("searx is slow to start")
+	}
 	bed := searchBed(t)
 	bed.AddToPath("node")
 	bed.Config(fmt.Sprintf(`

@@ -127,6 +127,9 @@ func TestUpstreamReferenceServers(t *testing.T) {
 }
 
 func TestUpstreamPythonSDK(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the Python SDK is slow to start")
+	}
 	bed := newBed(t)
 	python := outside.Installed(t, "python", "bin", "python")
 	url := listening(t, func(port int) *exec.Cmd {

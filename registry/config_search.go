@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -81,14 +80,17 @@ type MCPServer struct {
 // Address is the server's URL under any of its names. It is empty for a command.
 func (m MCPServer) Address() string { return cmp.Or(m.URL, m.HTTPURL, m.ServerURL) }
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+// isPlain reports whether every client would take the name for a tool's.
+func isPlain(name string) bool {
+	return name != "" && len(name) <= 64 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
+}
 
 // Validate reports every mistake that can be seen without an environment.
 func (c *SearchConfig) Validate() error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(c.Search)) {
 		err := c.Search[name].Validate()
-		if name == ViaWorkspace || !plainName.MatchString(name) {
+		if name == ViaWorkspace || !isPlain(name) {
 			err = errors.New("name a source with letters, digits, - and _, and not `workspace`")
 		}
 		if err != nil {

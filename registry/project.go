@@ -120,7 +120,7 @@ func (p *projection) addBlock(s *Snapshot, consumer Consumer, name string) {
 		p.refuse(name, "it is not a direct tool, since it has effects or asks every time", "run it with dispatch, or set `readonly: true` if it has no effects")
 	case !s.Trusted(block):
 		p.refuse(name, "it is not a direct tool until you trust it", "run `errandry trust "+name+"`")
-	case !plainName.MatchString(name):
+	case !isPlain(name):
 		p.refuse(name, "it is not a direct tool, since clients would refuse its name", "use at most 64 letters, digits, - and _")
 	default:
 		p.add(Tool{Name: name, Description: block.Description, Input: cmp.Or(block.Input, anyObject), ReadOnly: true, Action: block.ID()})
