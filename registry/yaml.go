@@ -30,6 +30,9 @@ const (
 func Decode(text []byte, into any) error { return decode(text, into, rejectUnknown) }
 
 func decode(text []byte, into any, unknown unknownKeys) error {
+	if len(text) == 0 {
+		return nil
+	}
 	node, err := parseYAML(text)
 	if err != nil {
 		return err

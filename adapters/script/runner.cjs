@@ -61,11 +61,20 @@
    */
   const exit = (code) => process.stdout.write("", () => process.stderr.write("", () => process.exit(code)));
 
-  const main = async () => {
-    // Pay now, while nobody waits, for what most scripts will need.
+  /** Node compiles its own code on first use. That is paid for now, while nobody waits. */
+  const rehearse = async () => {
     await import("node:path");
     require("node:child_process");
-    void [process.stdout, process.stderr, console.log, EXPORTS_FUNCTION.test(""), MODULE_SYNTAX.test("")];
+    new console.Console(new (require("node:stream").PassThrough)()).log("%o", {});
+    for (const stream of [process.stdout, process.stderr]) stream.write("");
+    if (process.platform === "win32") return;
+    await load(fs.realpathSync.native("/dev/null"));
+    delete Module._cache["/dev/null"];
+    fs.writeFileSync("/dev/null", "");
+  };
+
+  const main = async () => {
+    await rehearse();
     process.execArgv = [];
     for (const name of ["require", "module", "exports", "__filename", "__dirname"]) Reflect.deleteProperty(globalThis, name);
 
@@ -75,7 +84,11 @@
     const exported = await load(fs.realpathSync.native(order.entry));
     const candidates = [exported, exported?.execute, exported?.default, exported?.default?.execute, exported?.default?.default];
     const execute = candidates.find((candidate) => typeof candidate === "function");
-    if (!execute) return;
+    if (!execute) {
+      // Exiting outright skips a teardown that takes longer than most scripts.
+      process.on("beforeExit", () => process.listenerCount("beforeExit") === 1 && process.exit());
+      return;
+    }
 
     process.stdout.write(order.marker);
     const { params, context } = JSON.parse(order.document);
