@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -140,6 +141,18 @@ func TestBlocksShareNoStateThroughSpares(t *testing.T) {
 	})
 	bed.Write(filepath.Join(dir, "index.js"), fmt.Sprintf(source, "second"))
 	equal(t, blocksResult(t, client, "count", nil).Get("result").Raw, fmt.Sprintf(`{"second":1,"pid":%d}`, spare))
+}
+
+func TestBlocksFollowAWorkspaceThatIsReplaced(t *testing.T) {
+	bed := newBed(t)
+	blocksWrite(bed, "read", "", "main.py", "print(open('file').read(), end='')")
+	client := bed.Connect(nil)
+	bed.Write("file", "old")
+	equal(t, blocksResult(t, client, "read", nil).Get("result").Str, "old")
+	testbed.Eventually(t, "a spare waits", func() bool { return bed.Running("python3") > 0 })
+	testbed.Must(t, os.Rename(bed.Workspace, bed.Workspace+".old"))
+	bed.Write("file", "new")
+	equal(t, blocksResult(t, client, "read", nil).Get("result").Str, "new")
 }
 
 func TestBlocksRunInParallelUnlessExclusive(t *testing.T) {

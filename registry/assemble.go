@@ -94,7 +94,7 @@ func (a *assembly) builtins() *Library {
 		}
 		a.adapters[spec.Name] = spec
 		for _, executor := range spec.Executors {
-			executor.Source, executor.Adapter = Builtin, spec.Name
+			executor.Source, executor.Adapter, executor.Version = Builtin, spec.Name, cmp.Or(executor.Version, defaultVersion)
 			executor.Operations, _ = executor.operationsOn(spec) // only a manifest's can fail
 			if a.hidden[executor.Name] != nil || a.out.builtins[executor.Name] != nil {
 				a.conflict(DuplicateExecutor, executor.Name, "two adapters bring it")
@@ -107,7 +107,7 @@ func (a *assembly) builtins() *Library {
 			}
 		}
 		for _, action := range spec.Actions {
-			action.Source, action.Type = Builtin, cmp.Or(action.Type, Block)
+			action.Source, action.Type, action.Version = Builtin, cmp.Or(action.Type, Block), cmp.Or(action.Version, defaultVersion)
 			library.Actions = append(library.Actions, &action)
 		}
 	}

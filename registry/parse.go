@@ -15,7 +15,10 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const longestName = 128
+const (
+	longestName    = 128
+	defaultVersion = "1.0.0"
+)
 
 // headerFile is what every kind of manifest may start with.
 type headerFile struct {
@@ -30,7 +33,7 @@ type headerFile struct {
 // apply lays the header over a manifest that is named after its folder.
 func (h *headerFile) apply(m *Manifest) error {
 	m.Name = norm.NFC.String(cmp.Or(h.Name.text, m.Name))
-	m.Version = cmp.Or(strings.TrimSpace(h.Version), "1.0.0")
+	m.Version = cmp.Or(strings.TrimSpace(h.Version), defaultVersion)
 	m.Description = strings.TrimSpace(h.Description)
 	m.Author, m.Tags = cmp.Or(h.Author.Value, h.Auther.Value), words(&h.Tags)
 	return checkName("name", located{m.Name, h.Name.line})
@@ -164,7 +167,7 @@ func cleanCovers(covers []string) error {
 
 // SplitSkill separates a SKILL.md into its YAML front matter and its Markdown.
 func SplitSkill(text []byte) (frontMatter, body []byte) {
-	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	text = []byte(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(text)))
 	fences, offset := 0, 0
 	for line := range bytes.Lines(text) {
 		switch trimmed := string(bytes.TrimSpace(line)); {

@@ -82,6 +82,15 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestSkillFrontMatterInAnyLineEnding(t *testing.T) {
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		frontMatter, body := SplitSkill([]byte(strings.ReplaceAll("\ufeff--- \nname: a\n---\ntext\n---\n", "\n", ending)))
+		skill, err := parseAction(Manifest{text: []byte("version: 2")}, "skill", frontMatter)
+		must(t, err)
+		same(t, []string{skill.ID(), skill.Version, string(body)}, []string{"skill:a", "2", "text\n---\n"})
+	}
+}
+
 func aliasBomb() string {
 	bomb := "l0: &l0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
@@ -110,6 +119,7 @@ var brokenManifests = map[string]string{
 	"inputs: {a: {type: integer, default: many}}": "not of its type",
 	"inputs: {a: {pattern: '('}}":                 "pattern",
 	"name: a\n---\nname: b":                       "a second document",
+	"name: a\nconfirm:\u00a0true\nenv: []":        "line 2: a no-break space",
 	"just words":                                  "must hold keys and values",
 	"a: &a [*a]":                                  "64 levels",
 	aliasBomb():                                   "more than 20000 values",

@@ -68,7 +68,9 @@ func (l *located) problem(format string, args ...any) *Problem {
 // choose returns the choice that the text spells.
 func (l *located) choose(key string, choices ...string) (string, error) {
 	choice, ok := oneOf(l.text, choices...)
-	if !ok {
+	if l.text == "" {
+		return "", l.problem("%s is missing", key).hint("use one of " + strings.Join(choices, ", "))
+	} else if !ok {
 		return "", l.problem("%s cannot be %.64q", key, l.text).hint("use one of " + strings.Join(choices, ", "))
 	}
 	return choice, nil

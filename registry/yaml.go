@@ -75,7 +75,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 			budget := maxValues
 			return expand(found, 0, &budget)
 		case err != nil:
-			return nil, yamlProblem(err)
+			return nil, syntaxProblem(err, text)
 		case isNull(found):
 			found = document.Content[0]
 		case !isNull(document.Content[0]):
@@ -151,6 +151,17 @@ var yamlHints = [][2]string{
 	{"unknown anchor", "put quotes around a value that starts with *"},
 	{"unknown escape", "use single quotes around a value that contains a backslash"},
 	{"expected", "check the indentation, quotes and brackets from this line on"},
+}
+
+// syntaxProblem knows two leftovers of pasting that the parser only trips over.
+func syntaxProblem(err error, text []byte) *Problem {
+	if bytes.HasPrefix(text, []byte("```")) {
+		return &Problem{Line: 1, Message: "the file starts with a Markdown fence", Hint: "remove the ``` lines"}
+	}
+	if before, _, found := bytes.Cut(text, []byte(":\u00a0")); found {
+		return &Problem{Line: bytes.Count(before, []byte("\n")) + 1, Message: "a no-break space follows the colon", Hint: "replace it with a plain space"}
+	}
+	return yamlProblem(err)
 }
 
 func yamlProblem(err error) *Problem {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errandry/adapters"
+	"errandry/internal/fault"
 	"errandry/internal/proc"
 	"errandry/internal/sandbox"
 	"errandry/internal/scrub"
@@ -56,7 +57,8 @@ func try(ctx context.Context, scope *adapters.Scope, name string, policy *sandbo
 	cmd.Sandbox, cmd.Stdout, cmd.Stderr = policy, &said, &said
 	err := cmd.Run()
 	if finding.OK = err == nil; err != nil {
-		said.WriteString(" " + err.Error())
+		cause, _ := fault.CauseAndFix(err)
+		said.WriteString(" " + cause)
 	}
 	finding.Detail = scrub.Line(said.String(), 200)
 	return finding

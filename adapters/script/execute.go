@@ -61,7 +61,6 @@ func (a *Adapter) execute(ctx context.Context, job *adapters.Job, program *regis
 	marker := ""
 	if how.Runner {
 		p, err = a.spares.take(how)
-		defer a.spares.replenish(how)
 	} else {
 		maps.Copy(how.Env, secrets)
 		p, err = start(how)
@@ -77,6 +76,9 @@ func (a *Adapter) execute(ctx context.Context, job *adapters.Job, program *regis
 	}
 
 	output, err := p.run(ctx, input, job.Log(), marker)
+	if how.Runner && ctx.Err() == nil && job.Dir == job.Workspace.Dir { // a worktree is used once
+		a.spares.replenish(how)
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		err = fault.New(Failed, "the script ended with %w%s", exit, p.output.lastWords(how.Sandbox != nil))
 	}
@@ -91,9 +93,8 @@ type recipe struct {
 	Env     environ.Env
 	Sandbox *sandbox.Policy
 	Runner  bool
-	// Installed changes when the interpreter or its packages do, which a
-	// waiting process would not notice.
-	Installed []int64
+	// Modified changes with what a waiting process has already looked at.
+	Modified []int64
 }
 
 func (a *Adapter) recipe(ctx context.Context, job *adapters.Job, program *registry.Program) (how recipe, err error) {
@@ -119,19 +120,19 @@ func (a *Adapter) recipe(ctx context.Context, job *adapters.Job, program *regist
 		how.Runner, how.Argv = true, []string{interpreter, "-u", "-X", "utf8", "-c", pythonRunner}
 		how.Env["PYTHONSAFEPATH"] = "1" // or a json.py in the workspace would be imported
 	}
-	if how.Runner {
-		how.Installed = installedAt(interpreter, program.Venv)
+	paths := []string{interpreter}
+	if program.Venv != "" {
+		packages, _ := filepath.Glob(filepath.Join(program.Venv, "lib", "*", "site-packages"))
+		paths = append(paths, packages...)
 	}
-	how.Sandbox, err = confine(ctx, job)
+	if how.Sandbox, err = confine(ctx, job); how.Sandbox != nil {
+		paths = append(paths, filepath.Dir(job.Home)) // the sandbox allows its entries one by one
+	}
+	how.Modified = modified(paths)
 	return how, err
 }
 
-func installedAt(interpreter, venv string) (times []int64) {
-	paths := []string{interpreter}
-	if venv != "" {
-		packages, _ := filepath.Glob(filepath.Join(venv, "lib", "*", "site-packages"))
-		paths = append(paths, packages...)
-	}
+func modified(paths []string) (times []int64) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
 			times = append(times, info.ModTime().UnixNano())

@@ -28,13 +28,13 @@
    * @param {number} size
    */
   const read = (size) => {
-    const buffer = Buffer.allocUnsafe(size);
+    const buffer = new Uint8Array(size);
     for (let filled = 0; filled < size; ) {
       const count = fs.readSync(0, buffer, filled, size - filled, null);
       if (count === 0) process.exit(0);
       filled += count;
     }
-    return buffer.toString();
+    return Buffer.from(buffer.buffer).toString();
   };
 
   /**

@@ -2,6 +2,8 @@ package script
 
 import (
 	"encoding/json"
+	"io/fs"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -28,7 +30,14 @@ type spares struct {
 type spare struct {
 	*process
 	key    string
+	dir    fs.FileInfo // the folder that it waits in
 	expiry *time.Timer
+}
+
+// usableIn is false once the folder has been replaced, as by a fresh clone.
+func (s *spare) usableIn(dir string) bool {
+	now, err := os.Stat(dir)
+	return err == nil && os.SameFile(now, s.dir) && !s.ended()
 }
 
 func keyOf(how recipe) string {
@@ -44,7 +53,7 @@ func (s *spares) index(key string) int {
 func (s *spares) take(how recipe) (*process, error) {
 	key := keyOf(how)
 	s.mu.Lock()
-	if at := s.index(key); at >= 0 && !s.waiting[at].ended() {
+	if at := s.index(key); at >= 0 && s.waiting[at].usableIn(how.Dir) {
 		defer s.mu.Unlock()
 		return s.remove(at), nil
 	} else if at >= 0 {
@@ -78,6 +87,7 @@ func (s *spares) replenish(how recipe) {
 			s.ending.Go(s.remove(0).discard)
 		}
 		fresh := &spare{process: p, key: key}
+		fresh.dir, _ = os.Stat(how.Dir)
 		fresh.expiry = time.AfterFunc(spareLife, func() { s.expire(fresh) })
 		s.waiting = append(s.waiting, fresh)
 	})
