@@ -10,8 +10,6 @@ import (
 	"errandry/internal/testbed"
 )
 
-func init() { suites["blocks"] = blocks }
-
 func blocks(b *bench) {
 	b.scope(func() { blockLatency(b) })
 	b.scope(func() { largeCatalogs(b) })

@@ -12,8 +12,6 @@ import (
 	"errandry/internal/testbed"
 )
 
-func init() { suites["coding"] = coding }
-
 func coding(b *bench) {
 	model := scripted.Start()
 	defer model.Close()

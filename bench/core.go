@@ -10,8 +10,6 @@ import (
 	"errandry/internal/testbed"
 )
 
-func init() { suites["core"] = core }
-
 func core(b *bench) {
 	b.scope(func() { startUp(b) })
 	b.scope(func() { acknowledgement(b) })

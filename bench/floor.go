@@ -17,8 +17,6 @@ import (
 
 const syncedSQLite = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
 
-func init() { peers["floor"], peers["floor-store"] = floorFront, floorStore }
-
 func check[T any](value T, err error) T {
 	if err != nil {
 		log.Fatal(err)

@@ -18,10 +18,13 @@ import (
 )
 
 // suites holds each suite by name.
-var suites = map[string]func(*bench){}
+var suites = map[string]func(*bench){
+	"core": core, "blocks": blocks, "coding": coding, "vision": visionSuite, "vision-model": realModel,
+	"search": searchSuite, "page": pageSuite, "team": team,
+}
 
 // peers holds the bare servers that this program can act as, by name.
-var peers = map[string]func(args []string){}
+var peers = map[string]func(args []string){"floor": floorFront, "floor-store": floorStore}
 
 func main() {
 	if len(os.Args) > 2 && os.Args[1] == "peer" {

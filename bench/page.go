@@ -8,8 +8,6 @@ import (
 	"errandry/internal/testbed/browser"
 )
 
-func init() { suites["page"] = pageSuite }
-
 // painted resolves, with the time since 1970, once a selector matches and the
 // frame that shows it has been drawn.
 const painted = `selector => new Promise(resolve => {

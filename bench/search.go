@@ -11,12 +11,10 @@ import (
 	"errandry/internal/testbed"
 )
 
-func init() {
-	suites["search"] = func(b *bench) {
-		b.scope(func() { workspaceSearch(b) })
-		b.scope(func() { upstreamCall(b) })
-		b.scope(func() { listWithUpstreams(b) })
-	}
+func searchSuite(b *bench) {
+	b.scope(func() { workspaceSearch(b) })
+	b.scope(func() { upstreamCall(b) })
+	b.scope(func() { listWithUpstreams(b) })
 }
 
 // workspaceSearch races a whole MCP call against ripgrep at its cheapest way of

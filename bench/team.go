@@ -10,8 +10,6 @@ import (
 	"errandry/internal/testbed"
 )
 
-func init() { suites["team"] = team }
-
 func team(b *bench) {
 	b.scope(func() { againstRiver(b) })
 	b.scope(func() { moreWorkers(b) })
@@ -55,7 +53,9 @@ func againstRiver(b *bench) {
 	}), paced(peer.latency))
 	lower("Dispatch over HTTP to the claim on a worker, p50, against bare River", "ms", ms[0], ms[1], 0.5)
 	rates := medians(3,
-		func() float64 { return rate(3000, 64, func() { completed(b, c.Try(c.token, "dispatch", echoCall(45))) }) },
+		func() float64 {
+			return rate(3000, 64, func() { completed(b, c.Try(c.token, "dispatch", echoCall(45))) })
+		},
 		func() float64 { return peer.throughput(3000) })
 	higher("`echo` tasks completed over HTTP, 64 in flight, against bare River's no-op jobs", "/s", rates[0], rates[1], 0.5)
 }

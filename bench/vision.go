@@ -17,8 +17,6 @@ import (
 	"errandry/registry"
 )
 
-func init() { suites["vision"] = visionSuite }
-
 const (
 	// watched is how long every monitor here runs: as long as the footage.
 	watched = 139 * time.Second

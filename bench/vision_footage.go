@@ -23,8 +23,6 @@ import (
 	"errandry/internal/testbed"
 )
 
-func init() { suites["vision-model"] = realModel }
-
 const (
 	footageRate = 10
 	someone     = "a person is in the room"

@@ -15,8 +15,6 @@ import (
 	"errandry/internal/worktree"
 )
 
-func init() { commands = append(commands, applyCommand) }
-
 func applyCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "apply TASK...", GroupID: workGroup, Short: "Merge coding tasks' changes into this clone", Args: cobra.MinimumNArgs(1),

@@ -21,8 +21,6 @@ import (
 	"errandry/registry"
 )
 
-func init() { commands = append(commands, cameraCommand) }
-
 func cameraCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "camera", GroupID: setupGroup, Short: "Set up the cameras that models may monitor",
@@ -84,7 +82,7 @@ func openConfigFile() (*configFile, error) {
 
 func (f *configFile) set(text string) (err error) {
 	f.text = text
-	if f.config, err = registry.ParseConfig([]byte(text), wire(func() {}).controllers.Specs()); err != nil {
+	if f.config, err = registry.ParseConfig([]byte(text), newParts(nil).controllers.Specs()); err != nil {
 		return fault.New(fault.InvalidConfig, "%s: %w", f.path, err)
 	}
 	return nil

@@ -15,10 +15,6 @@ import (
 	"errandry/registry"
 )
 
-func init() {
-	commands = append(commands, listCommand, validateCommand, refreshCommand, registerCommand, unregisterCommand, trustCommand)
-}
-
 var listSections = []string{"blocks", "capabilities", "executors", "hooks", "tools"}
 
 func listCommand(a *app) *cobra.Command {

@@ -42,10 +42,12 @@ const (
 
 // commands builds the subcommands.
 var commands = []func(*app) *cobra.Command{
-	runCommand, tasksCommand, logsCommand, cancelCommand,
-	approveCommand, denyCommand,
-	demoCommand, workspaceCommand,
-	mcpCommand, serveCommand, stopCommand, infoCommand, workerCommand, tokenCommand, auditCommand, backupCommand, restoreCommand, versionCommand,
+	runCommand, tasksCommand, logsCommand, cancelCommand, applyCommand,
+	approveCommand, denyCommand, trustCommand, acceptCommand, uiCommand,
+	listCommand, newCommand, validateCommand, refreshCommand, registerCommand, unregisterCommand, marketplaceCommand,
+	demoCommand, installCommand, uninstallCommand, doctorCommand, workspaceCommand, cameraCommand,
+	mcpCommand, serveCommand, stopCommand, infoCommand, workerCommand, tokenCommand, auditCommand, backupCommand, restoreCommand,
+	versionCommand,
 }
 
 func main() {

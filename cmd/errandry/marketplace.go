@@ -12,8 +12,6 @@ import (
 	"errandry/internal/terminal"
 )
 
-func init() { commands = append(commands, marketplaceCommand) }
-
 func marketplaceCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "marketplace", GroupID: blocksGroup, Short: "Install executors, blocks and capabilities from an index",

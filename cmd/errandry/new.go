@@ -12,8 +12,6 @@ import (
 	"errandry/internal/terminal"
 )
 
-func init() { commands = append(commands, newCommand) }
-
 func newCommand(a *app) *cobra.Command {
 	var request starter.Request
 	var from string

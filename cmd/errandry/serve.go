@@ -19,8 +19,8 @@ import (
 	"errandry/internal/daemon"
 	"errandry/internal/fault"
 	"errandry/internal/proc"
-	"errandry/internal/service"
 	"errandry/internal/team"
+	"errandry/internal/web"
 )
 
 type serveOptions struct {
@@ -99,14 +99,13 @@ func (a *app) serve(ctx context.Context, o *serveOptions) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.close()) }()
-	var svc *service.Service
-	parts, options := wire(func() { svc.Changed() }), db.options()
-	options.Adapters, options.Controllers = parts.adapters, parts.controllers
+	options := db.options()
 	if shared {
 		options.Machine, options.PlansOnly = cmp.Or(o.name, machineName(places)), !o.worker
 	}
-	svc = service.New(options)
+	svc, detach := wire(options)
 	defer func() {
+		detach()
 		if !shared && listener == nil {
 			o.drain = 0
 		}
@@ -120,13 +119,9 @@ func (a *app) serve(ctx context.Context, o *serveOptions) (err error) {
 		}
 		o.http.Workspaces = append(o.http.Workspaces, place.Name)
 	}
-	for _, attach := range parts.attach {
-		if stop := attach(svc); stop != nil {
-			defer stop()
-		}
-	}
 	var server *team.Server
-	if o.http.Page = parts.page; listener != nil {
+	if listener != nil {
+		o.http.Page = web.Files(web.ByToken)
 		server = team.New(svc, o.http)
 		defer server.Close()
 	}

@@ -21,7 +21,7 @@ func validateCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			wired := wire(func() {})
+			wired := newParts(nil)
 			options := registry.Options{Home: home(), UserHome: userHome(), Controllers: wired.controllers.Specs()}
 			for _, adapter := range wired.adapters {
 				options.Adapters = append(options.Adapters, adapter.Spec())

@@ -35,7 +35,7 @@ type engine struct {
 // processes serve none: each would fire the same hook, and for nobody in particular.
 func Start(svc *service.Service) (stop func()) {
 	if svc.Machine != "" {
-		return nil
+		return func() {}
 	}
 	e := &engine{svc: svc, places: map[string]*place{}, wake: make(chan struct{}, 1)}
 	svc.Observe(func(task *tasks.Task, event tasks.Event) {

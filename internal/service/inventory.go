@@ -16,18 +16,6 @@ import (
 	"errandry/registry"
 )
 
-func init() {
-	methods = append(methods,
-		Serve(api.Catalog, (*Session).catalog),
-		Serve(api.Inventory, (*Session).inventory),
-		Serve(api.Register, (*Session).registerBlock),
-		Serve(api.Unregister, (*Session).unregisterBlock),
-		Serve(api.ReviewTrust, (*Session).reviewTrust),
-		Serve(api.Trust, (*Session).trust),
-		Serve(api.Distrust, (*Session).distrust),
-	)
-}
-
 var consumers = []registry.Consumer{registry.Client, registry.Coding}
 
 // problems lists all that does not work in a scope, starting with what stops everything.

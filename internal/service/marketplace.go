@@ -9,15 +9,6 @@ import (
 	"errandry/internal/tasks"
 )
 
-func init() {
-	methods = append(methods,
-		Serve(api.SearchMarket, (*Session).searchMarket),
-		Serve(api.InstallItem, (*Session).installItem),
-		Serve(api.UpdateItems, (*Session).updateItems),
-		Serve(api.UninstallItem, (*Session).uninstallItem),
-	)
-}
-
 func (c *Session) market() marketplace.Market {
 	market := marketplace.Market{Home: c.Home, Config: c.registry.Config().Marketplace, Env: c.Caller.Env}
 	if market.Env == nil {

@@ -26,6 +26,23 @@ var methods = []Handler{
 	Serve(api.Audit, (*Session).audit),
 	Serve(api.Info, (*Session).info),
 
+	Serve(api.Catalog, (*Session).catalog),
+	Serve(api.Inventory, (*Session).inventory),
+	Serve(api.Register, (*Session).registerBlock),
+	Serve(api.Unregister, (*Session).unregisterBlock),
+	Serve(api.ReviewTrust, (*Session).reviewTrust),
+	Serve(api.Trust, (*Session).trust),
+	Serve(api.Distrust, (*Session).distrust),
+
+	Serve(api.SearchMarket, (*Session).searchMarket),
+	Serve(api.InstallItem, (*Session).installItem),
+	Serve(api.UpdateItems, (*Session).updateItems),
+	Serve(api.UninstallItem, (*Session).uninstallItem),
+
+	Serve(api.Examine, (*Session).examine),
+	Serve(api.HeldTools, (*Session).heldTools),
+	Serve(api.AcceptTool, (*Session).acceptTool),
+
 	Serve(api.Tokens, (*Session).listTokens),
 	Serve(api.CreateToken, (*Session).createToken),
 	Serve(api.ClientToken, (*Session).clientToken),

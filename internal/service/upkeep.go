@@ -15,10 +15,6 @@ import (
 	"errandry/registry"
 )
 
-func init() {
-	methods = append(methods, Serve(api.Examine, (*Session).examine), Serve(api.HeldTools, (*Session).heldTools), Serve(api.AcceptTool, (*Session).acceptTool))
-}
-
 // examine tries every adapter's backends at once, and then adds the problems
 // that none of them has spoken for.
 func (c *Session) examine(ctx context.Context, _ api.None) ([]adapters.Finding, error) {
