@@ -151,7 +151,7 @@ func (u unknownKeys) judge(key *yaml.Node, fields map[string]field) error {
 }
 
 // onlyShown are the keys whose loss would change nothing about a run.
-var onlyShown = []string{"author", "auther", "tags", "version", "description", "dependencies"}
+var onlyShown = []string{"author", "tags", "version", "description", "dependencies"}
 
 // isSlip reports whether a key is one letter, or a swap of two, from one that matters.
 func isSlip(written, key string) bool {

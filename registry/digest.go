@@ -65,7 +65,7 @@ func (d *digest) tree(name, file string, ancestors []fs.FileInfo) {
 			d.tree(name, file, nil) // reports the limit, without reading the file
 			return
 		}
-		sum, err := sumFile(file)
+		sum, err := sumFile(file, info.Size())
 		d.fail(err)
 		d.note(name, append(sum[:], byte(info.Mode()&0o100)))
 	case !info.IsDir():
@@ -106,7 +106,8 @@ type stamp struct {
 	size, changed int64
 }
 
-func sumFile(path string) (sum [sha256.Size]byte, err error) {
+// sumFile reads no more than the size, since a link can lead to a file that never ends.
+func sumFile(path string, size int64) (sum [sha256.Size]byte, err error) {
 	key, stamped := stampOf(path)
 	// A second write within one tick of the file system's clock would keep the stamp.
 	stamped = stamped && time.Since(time.Unix(0, key.changed)) > 2*time.Second
@@ -120,9 +121,9 @@ func sumFile(path string) (sum [sha256.Size]byte, err error) {
 	if err != nil {
 		return sum, err
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	hasher := sha256.New()
-	if _, err := io.Copy(hasher, file); err != nil {
+	if _, err := io.Copy(hasher, io.LimitReader(file, size)); err != nil {
 		return sum, err
 	}
 	hasher.Sum(sum[:0])

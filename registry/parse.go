@@ -26,7 +26,6 @@ type headerFile struct {
 	Version     string    `yaml:"version"`
 	Description string    `yaml:"description"`
 	Author      yaml.Node `yaml:"author"`
-	Auther      yaml.Node `yaml:"auther"` // as Codebolt's generator spells it
 	Tags        yaml.Node `yaml:"tags"`
 }
 
@@ -35,7 +34,7 @@ func (h *headerFile) apply(m *Manifest) error {
 	m.Name = norm.NFC.String(cmp.Or(h.Name.text, m.Name))
 	m.Version = cmp.Or(strings.TrimSpace(h.Version), defaultVersion)
 	m.Description = strings.TrimSpace(h.Description)
-	m.Author, m.Tags = cmp.Or(h.Author.Value, h.Auther.Value), words(&h.Tags)
+	m.Author, m.Tags = h.Author.Value, words(&h.Tags)
 	return checkName("name", located{m.Name, h.Name.line})
 }
 

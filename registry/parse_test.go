@@ -132,6 +132,8 @@ func TestBrokenManifestsNameTheCause(t *testing.T) {
 	}
 	_, err := block("description: " + strings.Repeat("x", MaxFileSize))
 	says(t, err, "larger than 1 MiB")
+	_, err = block("a: &a " + strings.Repeat("x", MaxFileSize/2) + "\nb: [" + strings.Repeat("*a, ", 100) + "]")
+	says(t, err, "with its aliases expanded")
 }
 
 func TestParametersBecomeASchema(t *testing.T) {

@@ -125,14 +125,14 @@ func (s *Snapshot) interpret(p *Program, dir string) error {
 		shebang = slices.DeleteFunc(shebang[1:], func(word string) bool { return word == "-S" })
 	}
 
-	switch extension := strings.ToLower(filepath.Ext(p.Entry)); {
-	case extension == ".md":
+	switch extension := strings.ToLower(filepath.Ext(p.Entry)); extension {
+	case ".md":
 		p.Runtime = Skill
-	case extension == ".js" || extension == ".cjs" || extension == ".mjs":
+	case ".js", ".cjs", ".mjs":
 		p.Runtime, p.Argv = Node, []string{"node", p.Entry}
-	case extension == ".py":
+	case ".py":
 		s.choosePython(p, dir, head)
-	case extension == ".sh" || extension == ".bash":
+	case ".sh", ".bash":
 		if bytes.HasSuffix(firstLine, []byte("\r")) {
 			return &Problem{Message: filepath.Base(p.Entry) + " has Windows line endings, which a shell misreads", Hint: "save it with LF endings"}
 		}
@@ -175,7 +175,7 @@ func readHead(path string) []byte {
 	if err != nil {
 		return nil // running it will say what is wrong
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, 8<<10))
 	return bytes.TrimPrefix(head, []byte("\ufeff"))
 }

@@ -19,10 +19,10 @@ func TestPublishedSchemas(t *testing.T) {
 		unlisted []string
 		examples string
 	}{
-		"actionblock": {actionFile{}, []string{"auther", "type"}, "**/actionblock.yaml"},
-		"capability":  {actionFile{}, []string{"auther"}, "**/capability.yaml"},
-		"executor":    {executorFile{}, []string{"auther"}, "**/executor.yaml"},
-		"hook":        {hookFile{}, []string{"auther", "branches", "patterns"}, "**/*.hook"},
+		"actionblock": {actionFile{}, []string{"type"}, "**/actionblock.yaml"},
+		"capability":  {actionFile{}, nil, "**/capability.yaml"},
+		"executor":    {executorFile{}, nil, "**/executor.yaml"},
+		"hook":        {hookFile{}, []string{"branches", "patterns"}, "**/*.hook"},
 		"config":      {Config{}, nil, ""},
 	} {
 		doc, err := os.ReadFile("../schemas/" + name + ".schema.json")

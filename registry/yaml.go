@@ -21,6 +21,7 @@ import (
 const (
 	MaxFileSize = 1 << 20
 	maxValues   = 20_000
+	valueSize   = 256 // a longer text counts as several values
 	maxDepth    = 64
 )
 
@@ -56,10 +57,8 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // only read
-	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), MaxFileSize)+bytes.MinRead))
-	_, err = text.ReadFrom(io.LimitReader(file, MaxFileSize+1))
-	return bytes.Clone(text.Bytes()), err
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, min(info.Size(), MaxFileSize+1)))
 }
 
 // parseYAML returns the one document in text, with no alias or merge key left.
@@ -87,7 +86,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
 func expand(node *yaml.Node, depth int, budget *int) (*yaml.Node, error) {
-	if *budget--; *budget < 0 || depth > maxDepth {
+	if *budget -= 1 + len(node.Value)/valueSize; *budget < 0 || depth > maxDepth {
 		return nil, problemAt(node, "the file has more than %d values or %d levels, with its aliases expanded", maxValues, maxDepth)
 	}
 	if node.Kind == yaml.AliasNode {

@@ -110,7 +110,7 @@ type facts struct{ strings.Builder }
 
 func (f *facts) add(label, value string) {
 	if value != "" {
-		fmt.Fprintf(f, "%s: %s\n", label, strings.ReplaceAll(value, "\n", "\n    | "))
+		f.WriteString(label + ": " + strings.ReplaceAll(value, "\n", "\n    | ") + "\n")
 	}
 }
 

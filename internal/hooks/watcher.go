@@ -57,7 +57,7 @@ func (w *watcher) run(ctx context.Context) {
 	var notices <-chan fsnotify.Event
 	var overflows <-chan error
 	if w.notices, broken = fsnotify.NewWatcher(); broken == nil {
-		defer w.notices.Close() //nolint:errcheck // nothing was written
+		defer w.notices.Close()
 		notices, overflows = w.notices.Events, w.notices.Errors
 		w.files = newTree(w.dir, w.notices, func(dirs []string) []string { return w.worthWatching(ctx, dirs) })
 		w.findHistory(ctx)

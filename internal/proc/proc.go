@@ -76,7 +76,7 @@ func (c *Cmd) Start() error {
 		}
 		c.Args = slices.Insert(c.Args, 1, seal.Prefix...)
 		if seal.Rules != nil {
-			defer seal.Rules.Close() //nolint:errcheck // the supervisor has its own copy
+			defer seal.Rules.Close()
 			c.ExtraFiles = append(slices.Clip(c.ExtraFiles), seal.Rules)
 			c.Args = slices.Insert(c.Args, 1, map[bool]string{false: enterOffline, true: enterOnline}[c.Sandbox.Network])
 		}
