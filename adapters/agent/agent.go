@@ -54,9 +54,11 @@ const (
 	SetupFailed      fault.Code = "setup_failed"
 )
 
+// again ends the fixes after which a task can simply be continued.
+const again = "dispatch with this task_id to go on"
+
 // Failure explains what an agent said went wrong, and adds the fix.
 func Failure(code fault.Code, name, said string) error {
-	const again = "dispatch with this task_id to go on"
 	explained := map[fault.Code][2]string{
 		NotLoggedIn:       {"is not logged in", "log in with its own command, or give its key in settings.env; then " + again},
 		fault.RateLimited: {"is over its rate or usage limit", "wait, then " + again},

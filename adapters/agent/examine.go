@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"strings"
+
 	"errandry/adapters"
 	"errandry/registry"
 )
@@ -15,7 +17,7 @@ func Examine(scope *adapters.Scope, adapter string, try func(*registry.Executor)
 		seen, err := try(executor)
 		finding := adapters.Finding{Kind: "agent", Name: executor.Name, OK: err == nil, Detail: seen}
 		if err != nil {
-			finding.Detail, finding.Fix = "it is installed, but does not work", err.Error()
+			finding.Detail, finding.Fix = "it is installed, but does not work", strings.TrimSuffix(err.Error(), "; then "+again)
 		}
 		findings = append(findings, finding)
 	}

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"io"
+	"os/exec"
 	"time"
 
 	"github.com/creack/pty"
@@ -11,7 +12,12 @@ import (
 // Both of its streams are in Stdout.
 func (b *Bed) Terminal(typed string, args ...string) Outcome {
 	b.T.Helper()
-	cmd := b.Command(args...)
+	return b.InTerminal(b.Command(args...), typed)
+}
+
+// InTerminal is Terminal for a prepared command.
+func (b *Bed) InTerminal(cmd *exec.Cmd, typed string) Outcome {
+	b.T.Helper()
 	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
 	Must(b.T, err)
 	defer screen.Close()
