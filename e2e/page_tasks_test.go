@@ -181,7 +181,7 @@ func TestPageShowsAllThatOthersWroteAsText(t *testing.T) {
 	block := client.Action("loud", args{"text": mark("input")})
 	coding := client.Settle(pageCode(client, "player", mark("instruction")))
 	monitor := client.Confirm(client.Call("dispatch", args{"controller": "vision", "instruction": mark("condition"), "wait_seconds": 0}), true)
-	shows("approvals", ".question", "command")
+	shows("approvals", ".question", "input", "command")
 	client.Confirm(block, true)
 	client.Confirm(coding, true)
 	shows("tasks/"+block.ID(), ".detail", "input", "log", "key", "result")
