@@ -180,3 +180,14 @@ func TestAClusterUnderLoadSurvivesItsFaults(t *testing.T) {
 	}
 	t.Logf("outcomes: %v", outcomes)
 }
+
+func TestAWorkerThatSharesAHomeLendsItsTasksNothing(t *testing.T) {
+	c := newCluster(t, func(bed *testbed.Bed) {
+		bed.GlobalBlock("reach", "confirm: false", "ERRANDRY_HOME="+bed.Home+" "+bed.Binary+" info")
+	})
+	bed := c.machine()
+	server := bed.Serve("--database", c.postgres.URL)
+	c.worker(bed)
+	task := server.Expect(c.token, server.Try(c.token, "dispatch", action("reach", nil)), "failed")
+	contains(t, server.Try(c.token, "output", args{"task_id": task.ID(), "stream": "log"}).Get("text").Str, "own processes cannot use Errandry")
+}

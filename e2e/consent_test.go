@@ -40,6 +40,7 @@ func TestConfirmWithoutAPersonRunsNothing(t *testing.T) {
 			client := bed.Connect(form)
 			task := client.Confirm(client.Action("deploy", nil), true)
 			contains(t, task.Get("next").Str, "errandry approve "+task.ID()[:8])
+			contains(t, client.Status(task).Get("next").Str+client.Call("status", args{}).Get("next").Str, "Do not call confirm again")
 			stillPending(t, bed, client, task)
 		})
 	}
@@ -73,7 +74,7 @@ func TestOnlyAnAnswerToAnOpenFormCounts(t *testing.T) {
 		return testbed.ReplyOf(client.Request("tools/call", params))
 	}
 	confirm := func(task testbed.Reply, state, decision string) testbed.Reply {
-		return call("confirm", args{"approval_id": task.Approval(), "accept": true},
+		return call("confirm", args{"approval_id": task.Approval(), "accept": true, "wait_seconds": 0},
 			args{"requestState": state, "inputResponses": args{"decision": testbed.Choose(decision)(task.Result)}})
 	}
 	first := call("dispatch", args{"controller": "actions", "action": "deploy"}, nil)

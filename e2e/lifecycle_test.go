@@ -223,3 +223,47 @@ func TestCancelIsAnsweredBehindFiveHundredWaits(t *testing.T) {
 		equal(t, client.Notified("").Get("result.structuredContent.state").Str, "cancelled")
 	}
 }
+
+func TestAStopDuringADispatchStillAnswersWithTheTask(t *testing.T) {
+	bed := newBed(t)
+	bed.Config("concurrency: {actions: 1}")
+	bed.GlobalBlock("gate", "confirm: false", gateScript)
+	client := bed.Connect(nil)
+	launch(client, "gate", nil)
+	answered := make(chan testbed.Reply)
+	go func() {
+		answered <- client.Try("dispatch", args{"controller": "actions", "action": "echo", "wait_seconds": 45})
+	}()
+	testbed.Eventually(t, "it is committed", func() bool { return bed.Run("tasks", "--json").Get("tasks.#").Int() == 2 })
+	bed.Run("stop")
+	client.Expect(<-answered, "completed")
+}
+
+func TestALineForALockSurvivesAnEditOfTheManifest(t *testing.T) {
+	bed := newBed(t)
+	bed.GlobalBlock("gate", "confirm: false\nexclusive: true", gateScript)
+	client := bed.Connect(nil)
+	all := []testbed.Reply{client.Expect(launch(client, "gate", nil), "running"), launch(client, "gate", nil), launch(client, "gate", nil)}
+	contains(t, client.Status(all[2]).Get("progress").Str, "one at a time")
+	client.Action("echo", nil) // by now both have been turned away from the lock
+	bed.GlobalBlock("gate", "confirm: false", gateScript)
+	bed.Run("refresh")
+	bed.Write("open", "")
+	for _, task := range all {
+		client.Expect(task, "completed")
+	}
+}
+
+func TestAHooksQuietEndStillEndsAWaitOnIt(t *testing.T) {
+	bed := newBed(t)
+	bed.GlobalBlock("gate", "confirm: false", gateScript)
+	bed.Write(bed.Home+"/hooks/after.hook", "when: {type: taskEnded}\nthen: {type: runActionBlock, actionBlockId: gate}")
+	client := bed.Connect(nil)
+	client.Action("echo", nil)
+	testbed.Eventually(t, "the hook runs", func() bool { return bed.Read("starts") != "" })
+	id := bed.Run("tasks", "--hooks", "--live", "--json").Get("tasks.0.task_id").Str
+	client.Send(args{"jsonrpc": "2.0", "id": "w", "method": "tools/call", "params": args{"name": "status", "arguments": args{"task_id": id, "wait_seconds": 45}}})
+	client.Call("catalog", args{})
+	bed.Write("open", "")
+	equal(t, client.Notified("").Get("result.structuredContent.state").Str, "completed")
+}

@@ -104,7 +104,7 @@ func TestAClientsTokenApprovesOnlyInAForm(t *testing.T) {
 
 	equal(t, remote(t, server, token).Terminal("y\n", "approve").Code, 3)
 	for _, method := range []string{"confirm", "form.open"} {
-		_, reply, err := server.Fetch("POST", "/api/"+method, token, `{"accept":true,"approval_id":"`+task.Approval()+`"}`, "Errandry-Channel", "client")
+		_, reply, err := server.Fetch("POST", "/api/"+method, token, `{"wait_seconds":0,"accept":true,"approval_id":"`+task.Approval()+`"}`, "Errandry-Channel", "client")
 		testbed.Must(t, err)
 		lacks(t, reply, `"token"`)
 	}
@@ -136,4 +136,20 @@ func TestBackupRestoreAndTheMoveToPostgreSQL(t *testing.T) {
 	server := bed.Serve("--database", database)
 	equal(t, server.Try(token, "status", args{"task_id": done.ID()}).Get("result.kept").Bool(), true)
 	equal(t, server.Try(token, "status", args{"task_id": pending.ID()}).State(), "unknown")
+}
+
+func TestTheOperatorsVariablesNeverServeATokensTask(t *testing.T) {
+	bed := newBed(t)
+	bed.Block("show", "env: [KEY]", `echo "$KEY" >seen`)
+	bed.Env["KEY"] = "the server's"
+	bob, first := bed.Token("bob"), bed.Serve()
+	task := first.Try(bob, "dispatch", action("show", nil))
+	bed.Run("stop")
+	server := bed.Serve()
+	bed.Env["KEY"] = "the operator's"
+	bed.Run("tasks")
+	_, err := server.Decide(bob, task, "approve")
+	testbed.Must(t, err)
+	server.Expect(bob, task, "completed")
+	equal(t, bed.Read("seen"), "the server's\n")
 }

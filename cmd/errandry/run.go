@@ -135,26 +135,25 @@ func (a *app) await(ctx context.Context, task api.Task) (_ api.Task, err error) 
 	if a.err.Columns > 0 {
 		waiting = api.WithMeta(ctx, api.Meta{Progress: a.err.Status})
 	}
-	for cursor, asked := "0", ""; task.State.Live(); {
-		if task.Approval != nil && task.Approval.ApprovalID != asked {
-			if !terminal.IsTerminal(os.Stdin) {
-				return task, nil
-			}
+	asked := map[string]bool{}
+	ask := func(question api.Question) (err error) {
+		if !asked[question.ApprovalID] {
+			asked[question.ApprovalID] = true
 			a.err.Status("")
-			asked = task.Approval.ApprovalID
-			err := a.eachPending(ctx, asked, func(question api.Question) error {
-				_, err := a.decide(ctx, question, "")
-				return err
-			})
+			_, err = a.decide(ctx, question, "")
+		}
+		return err
+	}
+	for cursor := "0"; task.State.Live(); {
+		if task.Approval != nil && !terminal.IsTerminal(os.Stdin) {
+			return task, nil
+		} else if task.Approval != nil {
+			err := a.eachPending(ctx, task.TaskID, ask)
 			if err != nil && !fault.Is(err, fault.Conflict) && !fault.Is(err, fault.NotFound) { // or it was decided elsewhere
 				return task, err
 			}
 		}
-		wait := 45.0
-		if len(task.Others) > 0 {
-			wait = 0
-		}
-		if task, err = api.Status.Call(waiting, a, api.StatusArgs{TaskID: task.TaskID, Cursor: cursor, WaitSeconds: &wait}); err != nil {
+		if task, err = api.Status.Call(waiting, a, api.StatusArgs{TaskID: task.TaskID, Cursor: cursor, WaitSeconds: new(45.0)}); err != nil {
 			return task, err
 		}
 		cursor = task.Cursor

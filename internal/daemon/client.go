@@ -64,10 +64,11 @@ func (c *Client) Call(ctx context.Context, method api.Spec, args json.RawMessage
 			return nil, err
 		}
 		body, err := l.call(ctx, call)
-		if !errors.Is(err, errBroken) {
+		cutOff := errors.Is(err, errGoodbye) && method.Right != api.ReadRight && method != api.Stop.Spec
+		if !cutOff && !errors.Is(err, errBroken) {
 			return body, err
 		}
-		if !method.Repeatable || try == tries {
+		if cutOff || !method.Repeatable || try == tries {
 			return nil, fault.New(fault.Unavailable, "the daemon went away during the call, which may or may not have taken effect; call status to see")
 		}
 	}

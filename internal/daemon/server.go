@@ -190,8 +190,10 @@ func (s *Server) converse(serving context.Context, conn *net.UnixConn) {
 	s.track(w, true)
 	defer s.track(w, false)
 	defer w.Close()
-	ctx, hangUp := context.WithCancel(context.WithoutCancel(serving))
-	defer hangUp()
+	ctx, hangUp := context.WithCancelCause(context.WithoutCancel(serving))
+	defer hangUp(nil)
+	// A dispatch that is waiting then answers with its task, before the goodbye.
+	defer context.AfterFunc(serving, func() { hangUp(fault.New(fault.Unavailable, "the daemon is stopping")) })()
 
 	session := s.greet(serving, w, conn)
 	if session == nil {

@@ -29,6 +29,8 @@ var lifeline = sync.OnceValues(func() (ends [2]*os.File, err error) {
 	return ends, err
 })
 
+func awaitParentsDeath() { _, _ = os.NewFile(lifelineFD, "lifeline").Read(make([]byte, 1)) }
+
 func tether(cmd *exec.Cmd) error {
 	ends, err := lifeline()
 	cmd.ExtraFiles = ends[:1]
@@ -55,7 +57,7 @@ func supervise(argv []string) int {
 
 	orphaned := make(chan struct{})
 	go func() {
-		_, _ = os.NewFile(lifelineFD, "lifeline").Read(make([]byte, 1))
+		awaitParentsDeath()
 		close(orphaned)
 	}()
 	code := 0

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,3 +35,9 @@ func parentOf(pid int) int {
 	}
 	return int(process.Eproc.Ppid)
 }
+
+// Sheltered prepares a program of the user's that must outlive this process.
+// Here nothing is adopted, so it needs no shelter.
+func Sheltered(program string, args ...string) *exec.Cmd { return exec.Command(program, args...) }
+
+func namedSupervisor(int) bool { return false }

@@ -55,3 +55,9 @@ func awaitKilled(pid int) bool {
 	}
 	return info.Code != exited
 }
+
+// namedSupervisor reports whether a process is a supervisor, of any parent.
+func namedSupervisor(pid int) bool {
+	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return bytes.HasPrefix(line, []byte(supervisorName+"\x00"))
+}

@@ -29,16 +29,19 @@ func descendants(root int) []int {
 	return tree
 }
 
-// Supervised reports whether pid belongs to a tree that this process started,
-// or cannot be traced, as happens when it has just exited.
+// Supervised reports whether pid belongs to a task, or cannot be traced, as
+// happens when it has just exited. The task may be another process's, since a
+// team's server and worker can share a home.
 func Supervised(pid int) bool {
-	for pid > 1 {
+	// When Errandry itself runs inside a task, that one does not count.
+	above := map[int]bool{}
+	for own := os.Getpid(); own > 1; own = parentOf(own) {
+		above[own] = true
+	}
+	for pid > 1 && !above[pid] {
 		parent := parentOf(pid)
-		if parent < 0 {
+		if parent < 0 || namedSupervisor(pid) || parent == os.Getpid() && (isSupervisor(pid) || isStray(pid)) {
 			return true
-		}
-		if parent == os.Getpid() {
-			return isSupervisor(pid) || isStray(pid)
 		}
 		pid = parent
 	}

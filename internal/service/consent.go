@@ -80,8 +80,13 @@ func (c *Session) confirm(ctx context.Context, args api.ConfirmArgs) (api.Task, 
 	return c.follow(ctx, task, waitFor(ctx, args.WaitSeconds, usualWait), nil)
 }
 
-// referToPerson answers a confirm that has decided nothing. It waits only if it
-// was told to, since the person may first have to hear of it from the model.
+// referred is the key under which a session remembers that it has asked.
+func referred(approvalID string) string { return "referred " + approvalID }
+
+// alreadyAsked keeps a model from going round between confirm and status.
+const alreadyAsked = "A person has been asked, and has not decided. Do not call confirm again: tell the user that it waits for them, in `errandry approve` or `errandry ui`. It then starts by itself."
+
+// referToPerson answers a confirm that has decided nothing.
 func (c *Session) referToPerson(ctx context.Context, task *tasks.Task, approval *tasks.Approval, args api.ConfirmArgs) (api.Task, error) {
 	how := fmt.Sprintf("Ask the user to run `errandry approve %.8s` in a terminal of their own, or to open `errandry ui`", task.ID)
 	if c.Person != LocalPerson {
@@ -90,9 +95,10 @@ func (c *Session) referToPerson(ctx context.Context, task *tasks.Task, approval 
 		how = "It is open in the user's browser: ask them to decide there"
 	}
 	c.told.add(approval.ID)
-	reply, err := c.follow(ctx, task, waitFor(ctx, args.WaitSeconds, 0), nil)
+	c.told.add(referred(approval.ID))
+	reply, err := c.follow(ctx, task, waitFor(ctx, args.WaitSeconds, usualWait), nil)
 	if reply.Approval != nil && reply.Approval.ApprovalID == approval.ID {
-		reply.Next = "Still pending: only a person can approve. " + how + ". It then starts by itself; call status with this task_id and wait_seconds 45."
+		reply.Next = "Still pending: only a person can approve. " + how + ". It then starts by itself, and status shows the outcome."
 	}
 	return reply, err
 }

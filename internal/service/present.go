@@ -55,6 +55,8 @@ func next(task *tasks.Task) string {
 		return "It is being stopped. To see that finish, " + wait
 	case task.State == tasks.AwaitingApproval:
 		return "A person must decide. Call confirm with approval_id and accept true to ask them, or accept false to withdraw."
+	case task.Parked:
+		return "It cannot start until the user acts: tell them what progress says. It then starts by itself."
 	case task.State.Live():
 		return "It runs on its own, so you can do other work. To wait, " + wait
 	case task.State == tasks.Unknown:

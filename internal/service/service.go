@@ -64,6 +64,7 @@ type Service struct {
 	taskChanges, registryChanges *wake.Counter
 
 	// These are set between New and Start.
+	served    []adapters.Workspace // the only ones whose tasks a worker takes
 	handlers  map[string]Handler
 	observers []func(*tasks.Task, tasks.Event)
 	needed    []func() bool
@@ -106,7 +107,7 @@ func New(options Options) *Service {
 			s.toolboxes[spec.Name] = toolbox
 		}
 	}
-	s.life = tasks.New(s.Store, world{s}, s.Machine, &tasks.Environments{Base: s.Env, Shared: s.Machine != ""})
+	s.life = tasks.New(s.Store, world{s}, s.Machine, &tasks.Environments{Base: s.Env, Owner: LocalPerson, Shared: s.Machine != ""})
 	s.registry = registry.Open(registry.Options{
 		Home: s.Home, UserHome: s.UserHome, Adapters: specs, Controllers: s.Controllers.Specs(), OnChange: s.Changed,
 	})
@@ -150,8 +151,7 @@ func (s *Service) Start() error {
 
 // routes lists what this machine can run.
 func (s *Service) routes(ctx context.Context) (routes []store.Route) {
-	places, _ := s.Workspaces(ctx) // without the store there is no work to take
-	for _, place := range places {
+	for _, place := range s.served {
 		scope, err := s.Scope(ctx, "", place.Name, s.Env)
 		if err != nil {
 			continue

@@ -117,8 +117,9 @@ func (s *Service) explained(ctx context.Context, task *tasks.Task) *tasks.Task {
 		return task
 	}
 	shown := *task
-	shown.Progress = cmp.Or(s.Queue.Obstacle(ctx, task), task.Progress)
-	if shown.Progress == "" && task.Lock != "" {
+	if obstacle := s.Queue.Obstacle(ctx, task); obstacle != "" {
+		shown.Parked, shown.Progress = true, obstacle
+	} else if shown.Progress == "" && task.Lock != "" {
 		shown.Progress = "waiting its turn: such tasks run one at a time"
 	}
 	return &shown

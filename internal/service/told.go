@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -112,7 +113,12 @@ func (c *Session) urgent(ctx context.Context, workspace string) ([]tasks.Event, 
 			return nil, err
 		}
 	}
-	events, err := c.Store.Events(ctx, store.EventQuery{Workspace: workspace, Person: c.only(), After: mark.seq, Urgent: true, Latest: true, Limit: urgentShown})
+	events, err := c.Store.Events(ctx, store.EventQuery{Workspace: workspace, Person: c.only(), After: mark.seq, Urgent: true, Latest: true, Limit: urgentShown + 1})
+	if len(events) > urgentShown {
+		events = events[1:]
+		events[0].Facts = maps.Collect(maps.All(events[0].Facts))
+		events[0].Facts["more_before"] = `earlier urgent events are left out; status with cursor "` + strconv.FormatInt(mark.seq, 10) + `" pages them`
+	}
 	if err == nil && len(events) == 0 {
 		mark.clearAt = count
 	}
@@ -130,8 +136,8 @@ func (c *Session) tell(ctx context.Context, workspace string, events, urgent []t
 			slog.Warn("an urgent event may be told twice", "error", err)
 		}
 	}
-	events = slices.Concat(events, urgent)
-	slices.SortFunc(events, func(a, b tasks.Event) int { return int(a.Seq - b.Seq) })
+	events = slices.Concat(urgent, events)
+	slices.SortStableFunc(events, func(a, b tasks.Event) int { return int(a.Seq - b.Seq) })
 	events = slices.CompactFunc(events, func(a, b tasks.Event) bool { return a.Seq == b.Seq })
 	for _, event := range events {
 		c.told.add(newsKey(event))

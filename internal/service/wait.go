@@ -134,6 +134,9 @@ func (c *Session) follow(ctx context.Context, task *tasks.Task, wait time.Durati
 	if len(own) > 0 || cursor != nil {
 		reply.Cursor = cursorAfter(own, cursor)
 	}
+	if reply.Approval != nil && c.told.has(referred(reply.Approval.ApprovalID)) {
+		reply.Next = alreadyAsked
+	}
 	c.told.addTask(task)
 	reply.Events = c.tell(ctx, task.Workspace, raised(own), urgent)
 	return fitTask(reply), nil
@@ -163,6 +166,10 @@ func (c *Session) survey(ctx context.Context, workspace string, wait time.Durati
 		return reply, err
 	}
 	reply = presentAll(workspace, shown, more)
+	unasked := func(t api.Task) bool { return t.Approval != nil && !c.told.has(referred(t.Approval.ApprovalID)) }
+	if len(shown) > 0 && shown[0].State == tasks.AwaitingApproval && !slices.ContainsFunc(reply.Tasks, unasked) {
+		reply.Next = alreadyAsked
+	}
 	reply.Problems = stalledHooks(ctx, scope)
 	reply.Cursor, reply.Events = cursorAfter(events, cursor), c.tell(ctx, workspace, events, urgent)
 	return fitOverview(reply), nil

@@ -111,7 +111,10 @@ func (s *Service) Adopt(ctx context.Context, place adapters.Workspace) (adapters
 	if err != nil {
 		return place, err
 	}
-	return s.Register(ctx, place)
+	if place, err = s.Register(ctx, place); err == nil {
+		s.served = append(s.served, place)
+	}
+	return place, err
 }
 
 // pick checks the name of a workspace that a caller gave, or gives their default.

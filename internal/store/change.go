@@ -113,11 +113,15 @@ func (b *batch) afterSaving(change *tasks.Change, saved bool) error {
 	if change.Deliver {
 		b.deliver = append(b.deliver, t)
 	}
-	if t.Lock == "" || turn(t) != 0 || t.Rev == 1 {
+	left := change.Vacated
+	if left == "" && turn(t) == 0 && t.Rev > 1 {
+		left = t.Lock
+	}
+	if left == "" {
 		return nil
 	}
-	// This task has left the line for its lock, so the next one gets a try.
-	next, err := b.first(t.Lock, waitingTurn)
+	// This task has left the line for a lock, so the next one gets a try.
+	next, err := b.first(left, waitingTurn)
 	if next != nil {
 		b.deliver = append(b.deliver, next)
 	}

@@ -14,6 +14,8 @@ import (
 type Environments struct {
 	// Base is this process's own environment.
 	Base environ.Env
+	// Owner is the one person whose clients are on this machine, and lend theirs.
+	Owner string
 	// Shared says that tasks may run elsewhere, so each gets its worker's Base.
 	Shared bool
 
@@ -41,6 +43,9 @@ func (e *Environments) EnvOf(task *Task) environ.Env {
 	if env, ok := e.byTask.Load(task.ID); ok {
 		return env.(environ.Env)
 	}
+	if task.Person != e.Owner {
+		return e.Base
+	}
 	return e.Latest(task.Workspace)
 }
 
@@ -55,7 +60,7 @@ func (l *Lifecycle) Attach(ctx context.Context, workspace string, env environ.En
 		return nil
 	}
 	l.byWorkspace.Store(workspace, env)
-	live, err := l.store.Tasks(ctx, Query{Workspace: workspace, Live: true})
+	live, err := l.store.Tasks(ctx, Query{Workspace: workspace, Person: l.Owner, Live: true})
 	for _, task := range live {
 		if len(task.Vars) > 0 && len(lacking(env, task)) == 0 {
 			l.byTask.LoadOrStore(task.ID, env)

@@ -72,7 +72,12 @@ func (r *run) replan(ctx context.Context, task *Task) (plan *Plan, awaited strin
 
 func (r *run) claimOrAsk(c *Change, plan *Plan) (claimed bool) {
 	t := c.Task
-	t.adopt(plan)
+	earlier := t.Lock
+	if t.adopt(plan); t.Lock != earlier { // it joins its new line at the next delivery
+		c.Vacated = earlier
+		c.settle()
+		return false
+	}
 	consent, needed := consentFor(r.scope, plan, t.Repeat)
 	// Once a person has been shown one version, no other starts without them,
 	// even one that says that it need not ask.

@@ -36,9 +36,10 @@ var (
 type Change struct {
 	// Task is inserted at revision 1, and otherwise replaces the revision before.
 	Task    *Task
-	Claim   bool // refuse with ErrLocked if another running task has Task.Lock
-	Deliver bool // hand the task to a worker
-	Signal  bool // tell the worker that runs it to look
+	Claim   bool   // refuse with ErrLocked if another running task has Task.Lock
+	Vacated string // a lock that the task no longer waits for, as its plan has changed
+	Deliver bool   // hand the task to a worker
+	Signal  bool   // tell the worker that runs it to look
 
 	Events  []Event
 	Audit   []Entry

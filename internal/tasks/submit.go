@@ -54,7 +54,9 @@ func (l *Lifecycle) Submit(ctx context.Context, scope *adapters.Scope, sub Submi
 	}
 	task.Session, task.Order.Session = plan.Session, plan.Session
 	task.adopt(plan)
-	task.Vars = slices.DeleteFunc(slices.Clone(plan.Vars), func(name string) bool { return scope.Env[name] == "" })
+	if !l.Shared && task.Person == l.Owner {
+		task.Vars = slices.DeleteFunc(slices.Clone(plan.Vars), func(name string) bool { return scope.Env[name] == "" })
+	}
 	if !task.ReadOnly {
 		if task.Repeat, err = l.store.Get(ctx, fenceRecord, task.Fingerprint, new(string)); err != nil {
 			return nil, err

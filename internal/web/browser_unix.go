@@ -4,7 +4,6 @@ package web
 
 import (
 	"cmp"
-	"os/exec"
 	"runtime"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"errandry/internal/environ"
 	"errandry/internal/fault"
+	"errandry/internal/proc"
 )
 
 // openerFails is how long an opener takes to give up. One that runs for longer
@@ -39,7 +39,7 @@ func Browse(env environ.Env, address string) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(program, args...)
+	cmd := proc.Sheltered(program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdin = "/", desktopOnly(env).List(), strings.NewReader(script)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of a Ctrl-C
 	ended := make(chan error, 1)
