@@ -193,3 +193,36 @@ func TestVisionVideoEnds(t *testing.T) {
 	equal(t, result.Get("ended").Str, "video_ended")
 	equal(t, result.Get("alerts").Int(), 1)
 }
+
+func TestVisionRTSPCameraComesBack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("encodes video in real time")
+	}
+	v := newVisionBed(t, "", "")
+	v.AddToPath("ffmpeg")
+	v.Write("still.jpg", string(studio.Showing(studio.Parcel)(0)))
+	server := studio.NewRTSP(t, t.TempDir(), studio.Login{Username: "admin", Password: visionPassword},
+		"-loop", "1", "-framerate", "10", "-i", v.Path("still.jpg"), "-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-g", "5")
+	t.Cleanup(server.Close)
+	v.configure(server.URL, "blind_after: 1s", "")
+	task := v.watch(nil)
+	v.await(task, "alert", 1)
+	v.awaitProgress(task, "the condition holds")
+
+	server.Close()
+	v.awaitProgress(task, "blind")
+	testbed.Eventually(t, "it says why", func() bool { return strings.Contains(v.client.Output(task, "log"), "Connection refused") })
+	server.Start()
+	v.awaitProgress(task, "the condition holds")
+	v.await(task, "recovered", 1)
+	equal(t, len(v.events(task, "alert")), 1)
+	lacks(t, v.client.Output(task, "log"), visionPassword, " @ 0x")
+}
+
+func TestVisionBasicLogin(t *testing.T) {
+	v := newVisionBed(t, "", "")
+	camera := studio.NewCamera(studio.Showing(studio.Parcel), studio.Login{Username: "admin", Password: visionPassword})
+	t.Cleanup(camera.Close)
+	v.configure(camera.Stream, "", "")
+	v.await(v.watch(nil), "alert", 1)
+}

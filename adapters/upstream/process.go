@@ -16,18 +16,15 @@ import (
 	"errandry/internal/scrub"
 )
 
-const (
-	// maxMessage bounds one message, and the noise between two. A server that
-	// passes it is stopped.
-	maxMessage = 32 << 20
-	stderrKept = 4 << 10
-)
+// maxMessage bounds one message, and the noise between two. A server that
+// passes it is stopped.
+const maxMessage = 32 << 20
 
 // spawn starts a server under the supervisor. The connection ends with the
 // process, and the process with the connection.
 func (c *conn) spawn(l launch) (transport.Interface, error) {
 	_ = os.Mkdir(l.dir, 0o700) // Start reports a folder that is still missing
-	cmd, stderr := proc.Command(c.life, l.dir, l.env, l.argv...), &tail{}
+	cmd, stderr := proc.Command(c.life, l.dir, l.env, l.argv...), &scrub.Tail{}
 	stdout, sink, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -44,7 +41,7 @@ func (c *conn) spawn(l launch) (transport.Interface, error) {
 	c.running.Go(func() {
 		defer stdout.Close()
 		exit := cmp.Or(cmd.Wait(), errors.New("exit status 0"))
-		said := strings.Fields(l.secrets.Text(string(stderr.bytes)))
+		said := strings.Fields(l.secrets.Text(stderr.Last(2 << 10)))
 		last := strings.Join(said[max(len(said)-60, 0):], " ")
 		c.end(fault.New(fault.Unavailable, "it stopped (%s); run its command by hand to see why", strings.TrimSuffix(exit.Error()+": "+last, ": ")))
 	})
@@ -82,13 +79,4 @@ func (m *messages) Read(into []byte) (int, error) {
 	n := copy(into, m.pending)
 	m.pending = m.pending[n:]
 	return n, nil
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ bytes []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.bytes = append(t.bytes, p...)
-	t.bytes = t.bytes[max(len(t.bytes)-stderrKept, 0):]
-	return len(p), nil
 }

@@ -37,7 +37,7 @@ func desktopProgram() string {
 }
 
 func showOnDesktop(ctx context.Context, env environ.Env, message notice) error {
-	env = env.Minimal("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY")
+	env = env.Minimal(environ.Desktop...)
 	argv := []string{desktopProgram()}
 	switch runtime.GOOS {
 	case "darwin":

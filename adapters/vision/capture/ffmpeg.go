@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"errandry/internal/environ"
 	"errandry/internal/fault"
 	"errandry/internal/proc"
+	"errandry/internal/scrub"
 )
 
 // ffmpeg reads whatever needs a video decoder or a system framework, and
@@ -73,12 +75,12 @@ func (f ffmpeg) run(ctx context.Context, out sink) error {
 	defer stop()
 	// Selecting frames, where the fps filter would repeat them, lets a stall show.
 	filter := fmt.Sprintf(`select='isnan(prev_selected_t)+gte(abs(t-prev_selected_t),%.2f)',scale='min(960,iw)':-2`, 0.95/fastestRate)
-	cmd := proc.Command(ctx, "", f.env.Minimal("DISPLAY", "XAUTHORITY"), slices.Concat(
+	cmd := proc.Command(ctx, "", f.env.Minimal(environ.Desktop...), slices.Concat(
 		[]string{"ffmpeg", "-nostdin", "-hide_banner", "-loglevel", "error", "-threads", "1"},
 		f.input,
-		[]string{"-an", "-vf", filter, "-vsync", "vfr", "-c:v", "mjpeg", "-pix_fmt", "yuvj420p", "-q:v", "5", "-threads", "1", "-flush_packets", "1", "-f", "mpjpeg", "pipe:1"},
+		[]string{"-an", "-vf", filter, "-fps_mode", "vfr", "-c:v", "mjpeg", "-pix_fmt", "yuvj420p", "-q:v", "5", "-threads", "1", "-flush_packets", "1", "-f", "mpjpeg", "pipe:1"},
 	)...)
-	var complaints tail
+	var complaints scrub.Tail
 	cmd.Stdin, cmd.Stderr = strings.NewReader(f.stdin), &complaints
 	frames, err := cmd.StdoutPipe()
 	if err != nil {
@@ -93,24 +95,19 @@ func (f ffmpeg) run(ctx context.Context, out sink) error {
 	if err := cmd.Wait(); err == nil {
 		return nil
 	}
-	if said := complaints.String(); strings.Contains(said, "401 Unauthorized") {
-		return fault.New(fault.InvalidConfig, "the camera refused the login; check its username and password")
-	} else if strings.Contains(said, "unknown keyword 'option'") {
-		return fault.New(fault.NotInstalled, "RTSP cameras need ffmpeg 5 or later; update ffmpeg")
-	}
-	return fault.New(fault.Unavailable, "ffmpeg could not read the camera: %s", complaints.String())
+	return explain(complaints.Last(2 << 10))
 }
 
-// tail keeps the last whole lines written to it. A line cut short might hold
-// part of a password, which masking would not recognise.
-type tail struct{ text string }
+// speaker starts ffmpeg's lines. It holds a memory address, which would make
+// one failure look new each time that it repeats.
+var speaker = regexp.MustCompile(`\[[^\]]* @ [^\]]*\] `)
 
-func (t *tail) Write(p []byte) (int, error) {
-	const limit = 2 << 10
-	for t.text += string(p); len(t.text) > limit; {
-		_, t.text, _ = strings.Cut(t.text, "\n")
+func explain(complaints string) error {
+	switch {
+	case strings.Contains(complaints, "401 Unauthorized"):
+		return errLogin
+	case strings.Contains(complaints, "Unrecognized option 'fps_mode'"):
+		return fault.New(fault.NotInstalled, "this ffmpeg is too old; install version 5.1 or later")
 	}
-	return len(p), nil
+	return fault.New(fault.Unavailable, "ffmpeg failed (%s); check the camera's source, and that it is on", speaker.ReplaceAllString(complaints, ""))
 }
-
-func (t *tail) String() string { return strings.TrimSpace(t.text) }

@@ -78,7 +78,7 @@ func (c *webCamera) fetch(ctx context.Context, out sink) error {
 		c.basic = true
 		return nil
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fault.New(fault.InvalidConfig, "the camera refused the login (HTTP %d); check its username and password", status)
+		return errLogin
 	case status != http.StatusOK:
 		return fault.New(fault.Unavailable, "the camera answered HTTP %d %s; check its address", status, http.StatusText(status))
 	case strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "multipart/"):

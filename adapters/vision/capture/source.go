@@ -21,6 +21,8 @@ import (
 // ErrEnded says that a video file has been played to its end.
 var ErrEnded = errors.New("the video has ended")
 
+var errLogin = fault.New(fault.InvalidConfig, "the camera refused the login; check its username and password")
+
 // sink is where a reader puts what it reads.
 type sink interface {
 	// due says how long it is until a frame is wanted; until then, skip them.
