@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"errandry/internal/fault"
@@ -58,7 +60,9 @@ func (j *Judge) refusal(response *http.Response, body []byte) *Failure {
 	_ = json.Unmarshal(body, &answer) // a proxy's error page is quoted as it is
 	reason, status := answer.Error, response.StatusCode
 	said := "HTTP " + strconv.Itoa(status) + ": " + j.quote(cmp.Or(reason.Message, string(body)), 200)
-	delete(j.tuning, reason.Param)
+	if status == http.StatusBadRequest { // gateways and vLLM name the parameter only in words
+		maps.DeleteFunc(j.tuning, func(name string, _ any) bool { return strings.Contains(reason.Param+" "+reason.Message, name) })
+	}
 
 	var f *Failure
 	switch {

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -43,19 +44,25 @@ type Judge struct {
 	model   registry.VisionModel
 	secrets scrub.Secrets
 	// tuning holds the parameters that some models refuse, until one does.
-	tuning map[string]any
+	tuning object
 }
+
+type object = map[string]any
 
 // New takes a model whose variables are resolved.
 func New(model registry.VisionModel) *Judge {
-	j := &Judge{model: model, tuning: map[string]any{"temperature": 0, "max_tokens": 1024}}
+	j := &Judge{model: model, tuning: object{
+		"response_format": object{"type": "json_schema", "json_schema": object{"name": "verdict", "strict": true, "schema": json.RawMessage(verdictSchema)}},
+		"temperature":     0,
+		"max_tokens":      4096, // a model's thinking counts too
+	}}
 	j.secrets.Add(model.APIKey)
 	return j
 }
 
-// Ask makes exactly one request. Any failure is a *Failure, never a "no".
+// Ask repeats its request only to leave out a parameter that the model has
+// refused. Any failure is a *Failure, never a "no".
 func (j *Judge) Ask(ctx context.Context, condition string, jpeg []byte) (Verdict, error) {
-	type object = map[string]any
 	request := object{
 		"model": j.model.Model,
 		"messages": []object{
@@ -65,14 +72,14 @@ func (j *Judge) Ask(ctx context.Context, condition string, jpeg []byte) (Verdict
 				{"type": "text", "text": "Condition: " + condition},
 			}},
 		},
-		"response_format": object{"type": "json_schema", "json_schema": object{"name": "verdict", "strict": true, "schema": json.RawMessage(verdictSchema)}},
 	}
-	for name, value := range j.tuning {
-		request[name] = value
-	}
+	maps.Copy(request, j.tuning)
+	sent := len(j.tuning)
 	body, _ := json.Marshal(request)
 	answer, err := j.call(ctx, http.MethodPost, "/chat/completions", body)
-	if err != nil {
+	if len(j.tuning) < sent {
+		return j.Ask(ctx, condition, jpeg)
+	} else if err != nil {
 		return Verdict{}, err
 	}
 	return j.parse(answer)
@@ -125,23 +132,31 @@ func (j *Judge) parse(answer []byte) (Verdict, error) {
 	var completion struct {
 		Choices []struct {
 			Message struct{ Content, Refusal string }
+			Finish  string `json:"finish_reason"`
 		}
 	}
 	if json.Unmarshal(answer, &completion) != nil || len(completion.Choices) == 0 {
 		return Verdict{}, failure(InvalidVerdict, "the answer is not a chat completion; check that vision.base_url ends in /v1")
 	}
 	message := completion.Choices[0].Message
-	// Models that are not held to the schema like to put a code fence around it.
-	text := strings.TrimPrefix(strings.Trim(strings.TrimSpace(message.Content), "`"), "json")
+	// Models that are not held to the schema think aloud first, and like to put a code fence around it.
+	text := message.Content
+	if _, after, thought := strings.Cut(text, "</think>"); thought && !json.Valid([]byte(text)) {
+		text = after
+	}
+	text = strings.TrimPrefix(strings.Trim(strings.TrimSpace(text), "`"), "json")
 	var verdict struct {
 		Hit         *bool
 		Observation *string
 	}
-	if json.Unmarshal([]byte(text), &verdict) != nil || verdict.Hit == nil || verdict.Observation == nil {
-		return Verdict{}, failure(InvalidVerdict, "the model answered %q, not a verdict; use a vision model that supports structured output",
-			j.quote(message.Refusal+message.Content, 120))
+	switch {
+	case json.Unmarshal([]byte(text), &verdict) == nil && verdict.Hit != nil && verdict.Observation != nil:
+		return Verdict{Hit: *verdict.Hit, Observation: j.quote(*verdict.Observation, maxObservationBytes)}, nil
+	case completion.Choices[0].Finish == "length":
+		return Verdict{}, failure(InvalidVerdict, "the model ran out of tokens before its verdict; use one that does not think at length, such as an instruct variant")
 	}
-	return Verdict{Hit: *verdict.Hit, Observation: j.quote(*verdict.Observation, maxObservationBytes)}, nil
+	return Verdict{}, failure(InvalidVerdict, "the model answered %q, not a verdict; use a vision model that supports structured output",
+		j.quote(message.Refusal+message.Content, 120))
 }
 
 // quote makes the endpoint's words safe to repeat.

@@ -29,9 +29,10 @@ func setup(t *testing.T, quirk studio.Quirk) func() (judge.Verdict, error) {
 
 func TestVerdicts(t *testing.T) {
 	for content, want := range map[string]judge.Verdict{
-		`{"hit":false,"observation":""}`:                         {},
-		"```json\n{\"hit\":true,\"observation\":\"a box\"}\n```": {Hit: true, Observation: "a box"},
-		`{"hit":true,"observation":"\u001b[2Ja\nb ` + key + `"}`: {Hit: true, Observation: "a b [redacted]"},
+		`{"hit":false,"observation":""}`:                                   {},
+		"```json\n{\"hit\":true,\"observation\":\"a box\"}\n```":           {Hit: true, Observation: "a box"},
+		`<think>{"hit":false}?</think> {"hit":true,"observation":"a box"}`: {Hit: true, Observation: "a box"},
+		`{"hit":true,"observation":"\u001b[2Ja\nb ` + key + `"}`:           {Hit: true, Observation: "a b [redacted]"},
 	} {
 		if got, err := setup(t, studio.Says(content))(); err != nil || got != want {
 			t.Errorf("%s: got %+v, %v", content, got, err)
@@ -64,15 +65,30 @@ func TestNoFailureIsANo(t *testing.T) {
 	}
 }
 
-func TestARefusedParameterIsDropped(t *testing.T) {
+func TestRefusedParametersAreDroppedWithinOneAsk(t *testing.T) {
+	refusals := 0
 	ask := setup(t, func(w http.ResponseWriter, r *http.Request, body []byte) bool {
-		return bytes.Contains(body, []byte(`"max_tokens"`)) &&
-			studio.Refuses(400, `{"error":{"param":"max_tokens","code":"unsupported_parameter"}}`, "")(w, r, body)
+		for name, refusal := range map[string]string{
+			"max_tokens":  `{"error":{"param":"max_tokens","code":"unsupported_parameter"}}`,
+			"temperature": `{"error":{"param":null,"message":"Unsupported value: 'temperature' does not support 0"}}`,
+		} {
+			if bytes.Contains(body, []byte(`"`+name+`"`)) {
+				refusals++
+				return studio.Refuses(400, refusal, "")(w, r, body)
+			}
+		}
+		return !bytes.Contains(body, []byte(`"json_schema"`)) // the schema has to stay
 	})
-	if _, err := ask(); err == nil {
-		t.Fatal("the first call was not refused")
+	for range 2 {
+		if got, err := ask(); err != nil || !got.Hit || refusals != 2 {
+			t.Fatalf("got %+v, %v after %d refusals", got, err, refusals)
+		}
 	}
-	if got, err := ask(); err != nil || !got.Hit {
-		t.Fatalf("got %+v, %v", got, err)
+}
+
+func TestThinkingThatNeverEndsIsNamed(t *testing.T) {
+	_, err := setup(t, studio.Refuses(200, `{"choices":[{"message":{"content":"","reasoning":"Hmm"},"finish_reason":"length"}]}`, ""))()
+	if !fault.Is(err, judge.InvalidVerdict) || !strings.Contains(err.Error(), "out of tokens") {
+		t.Fatal(err)
 	}
 }
