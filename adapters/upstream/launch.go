@@ -40,8 +40,9 @@ func entriesOf(config *registry.Config) (entries []*entry) {
 		if m.Disabled {
 			continue
 		}
-		reach := portable(fmt.Sprintf("%q", []any{m.Command, m.Args, m.Env, m.Cwd, m.Address(), m.Headers, m.Type}))
-		e := &entry{MCPServer: m, name: name, digest: fmt.Sprintf("%x", sha256.Sum256([]byte(reach))), variables: environ.Names(reach)}
+		m.Env, m.Headers = braced(m.Env), braced(m.Headers)
+		reach := fmt.Sprintf("%q", []any{m.Command, m.Args, m.Env, m.Cwd, m.Address(), m.Headers, m.Type})
+		e := &entry{MCPServer: m, name: name, digest: fmt.Sprintf("%x", sha256.Sum256([]byte(reach))), variables: Variables(reach)}
 		for _, tool := range slices.Concat(m.Allow[registry.Client], m.Allow[registry.Coding]) {
 			if !slices.Contains(e.allowed, tool) {
 				e.allowed = append(e.allowed, tool)
@@ -51,9 +52,6 @@ func entriesOf(config *registry.Config) (entries []*entry) {
 	}
 	return entries
 }
-
-// portable rewrites ${env:VAR}, as Cursor and VS Code spell it.
-func portable(text string) string { return strings.ReplaceAll(text, "${env:", "${") }
 
 // identity is equal for two clients exactly when they can share a connection.
 type identity struct{ name, digest, basics, values string }
@@ -87,11 +85,8 @@ type launch struct {
 func (e *entry) resolve(client environ.Env, home string) launch {
 	l := launch{env: client.Minimal(), headers: map[string]string{}, secrets: &scrub.Secrets{}}
 	expand := func(text string) string {
-		text, err := client.Expand(portable(text))
+		text, err := expandPasted(client, text)
 		l.err = cmp.Or(l.err, err)
-		if rest, ok := strings.CutPrefix(text, "~/"); ok {
-			return filepath.Join(cmp.Or(client["HOME"], client["USERPROFILE"]), rest)
-		}
 		return text
 	}
 	conceal := func(name, value string) string {
