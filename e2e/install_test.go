@@ -73,6 +73,7 @@ func TestInstallIsReadByTheRealClients(t *testing.T) {
 	bed.Write(bed.UserHome+"/.gemini/settings.json", `{ // mine
   "security": {"folderTrust": {"enabled": false}}, "privacy": {"usageStatisticsEnabled": false}}`)
 	bed.Env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+	bed.Config("search: {web: {transport: brave, api_key: '${BRAVE_KEY}'}}")
 	listings := func() (gjson.Result, string) {
 		ofGemini := bed.Exec(bed.Program(gemini, "mcp", "list"))
 		return bed.Exec(bed.Program(codex, "mcp", "list", "--json")).Get(`#(name=="errandry").transport`), ofGemini.Stdout + ofGemini.Stderr
@@ -80,6 +81,8 @@ func TestInstallIsReadByTheRealClients(t *testing.T) {
 	bed.Run("install", "--yes")
 	ofCodex, ofGemini := listings()
 	equal(t, ofCodex.Get("command").Str, bed.Binary)
+	contains(t, ofCodex.Get("env_vars").Raw, "DBUS_SESSION_BUS_ADDRESS", "BRAVE_KEY")
+	contains(t, bed.Run("install", "codex").Stdout, "nothing to change")
 	contains(t, ofGemini, "errandry: "+bed.Binary+" mcp (stdio)")
 
 	team := testbed.New(t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"errandry/adapters/upstream"
 	"errandry/internal/api"
 	"errandry/internal/environ"
 	"errandry/internal/fault"
@@ -148,6 +149,9 @@ func (i *installer) entry(ctx context.Context, client install.Client, final bool
 	entry, err := install.Local(environ.Current())
 	if err != nil {
 		return nil, err
+	}
+	if file, err := openConfigFile(); err == nil { // a broken one is for doctor to report
+		entry.Pass = append(entry.Pass, upstream.Variables(file.text)...)
 	}
 	if os.Getenv("ERRANDRY_HOME") != "" {
 		entry.Env["ERRANDRY_HOME"] = home()

@@ -4,6 +4,7 @@ package install
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,7 @@ type Client struct {
 	// How it spells an entry. One with no urlKey takes only commands.
 	typed              bool
 	urlKey, headersKey string
+	passKey            string // lists the variables to pass on, if it withholds the rest
 }
 
 func clients(env environ.Env) []Client {
@@ -37,19 +39,26 @@ func clients(env environ.Env) []Client {
 	settings, _ := os.UserConfigDir()
 	codex := cmp.Or(env["CODEX_HOME"], filepath.Join(home, ".codex"))
 	gemini := filepath.Join(cmp.Or(env["GEMINI_CLI_HOME"], home), ".gemini")
+	desktop := filepath.Join(settings, "Claude")
+	// Packaged for Windows, the app sees a folder of its own in place of %APPDATA%.
+	if local := env["LOCALAPPDATA"]; local != "" {
+		if found, _ := fs.Glob(os.DirFS(local), "Packages/Claude_*/LocalCache/Roaming/Claude"); len(found) > 0 {
+			desktop = filepath.Join(local, found[0])
+		}
+	}
 	usual := jsonFile{"mcpServers"}
 	return []Client{{
 		Name: "claude-code", File: filepath.Join(cmp.Or(env["CLAUDE_CONFIG_DIR"], home), ".claude.json"), projectFile: ".mcp.json",
 		program: "claude", folder: filepath.Join(home, ".claude"),
 		format: usual, typed: true, urlKey: "url", headersKey: "headers",
 	}, {
-		Name: "claude-desktop", File: filepath.Join(settings, "Claude", "claude_desktop_config.json"),
-		program: "claude-desktop", folder: filepath.Join(settings, "Claude"),
+		Name: "claude-desktop", File: filepath.Join(desktop, "claude_desktop_config.json"),
+		program: "claude-desktop", folder: desktop,
 		format: usual,
 	}, {
 		Name: "codex", File: filepath.Join(codex, "config.toml"), projectFile: ".codex/config.toml",
 		program: "codex", folder: codex,
-		format: tomlFile{"mcp_servers"}, urlKey: "url", headersKey: "http_headers",
+		format: tomlFile{"mcp_servers"}, urlKey: "url", headersKey: "http_headers", passKey: "env_vars",
 	}, {
 		Name: "cursor", File: filepath.Join(home, ".cursor", "mcp.json"), projectFile: ".cursor/mcp.json",
 		program: "cursor", folder: filepath.Join(home, ".cursor"),

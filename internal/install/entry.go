@@ -16,6 +16,7 @@ type Entry struct {
 	Command string
 	Args    []string
 	Env     map[string]string
+	Pass    []string // variables of the client's own that Errandry needs
 
 	URL, Token string
 }
@@ -42,7 +43,10 @@ func Local(env environ.Env) (*Entry, error) {
 			dirs = append(dirs, dir)
 		}
 	}
-	return &Entry{Command: self, Args: []string{"mcp"}, Env: map[string]string{"PATH": strings.Join(dirs, string(filepath.ListSeparator))}}, nil
+	return &Entry{
+		Command: self, Args: []string{"mcp"}, Env: map[string]string{"PATH": strings.Join(dirs, string(filepath.ListSeparator))},
+		Pass: slices.Clone(environ.Desktop), // without them, no alert or approval reaches the screen
+	}, nil
 }
 
 func sameFile(a, b string) bool {
@@ -60,7 +64,7 @@ func (c Client) spell(entry *Entry, old object) (object, error) {
 	maps.Copy(fields, old)
 	stale := []string{"type", "url", c.urlKey, c.headersKey, "bearer_token_env_var"}
 	if entry.URL != "" {
-		stale, kind = append(stale, "command", "args", "env", "env_vars", "cwd"), "http"
+		stale, kind = append(stale, "command", "args", "env", c.passKey, "cwd"), "http"
 	}
 	maps.DeleteFunc(fields, func(key string, _ any) bool { return slices.Contains(stale, key) })
 	if c.typed {
@@ -75,7 +79,20 @@ func (c Client) spell(entry *Entry, old object) (object, error) {
 		args[i] = arg
 	}
 	fields["command"], fields["args"], fields["env"] = entry.Command, args, overlay(old["env"], entry.Env)
+	if c.passKey != "" && len(entry.Pass) > 0 {
+		fields[c.passKey] = union(old[c.passKey], entry.Pass)
+	}
 	return fields, nil
+}
+
+func union(old any, names []string) []any {
+	merged, _ := old.([]any)
+	for _, name := range names {
+		if !slices.Contains(merged, any(name)) {
+			merged = append(merged, name)
+		}
+	}
+	return merged
 }
 
 func overlay(old any, values map[string]string) object {

@@ -127,3 +127,15 @@ func TestALinkStaysALink(t *testing.T) {
 		t.Errorf("the link's target holds %s", behind)
 	}
 }
+
+func TestPackagedClaudeDesktopHasItsOwnFolder(t *testing.T) {
+	local := t.TempDir()
+	folder := filepath.Join(local, "Packages", "Claude_abc", "LocalCache", "Roaming", "Claude")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	chosen, err := Choose(map[string]string{"LOCALAPPDATA": local}, []string{"claude-desktop"})
+	if err != nil || filepath.Dir(chosen[0].File) != folder {
+		t.Errorf("got %+v, %v", chosen, err)
+	}
+}
