@@ -62,6 +62,8 @@ var searchProviders = map[string]searchProvider{
 		map[string]searchRefusal{
 			"key":   {422, `{"type":"ErrorResponse","error":{"status":422,"code":"SUBSCRIPTION_TOKEN_INVALID","detail":"` + searchKey + ` is invalid"}}`, "bad_key"},
 			"quota": {429, `{"type":"ErrorResponse","error":{"status":429,"code":"QUOTA_LIMITED"}}`, "quota_spent"},
+			"spend": {402, `{"type":"ErrorResponse","error":{"status":402,"code":"USAGE_LIMIT_EXCEEDED"}}`, "quota_spent"},
+			"plan":  {400, `{"type":"ErrorResponse","error":{"status":400,"code":"OPTION_NOT_IN_PLAN"}}`, "forbidden"},
 			"rate":  {429, `{"type":"ErrorResponse","error":{"status":429,"code":"RATE_LIMITED"}}`, "rate_limited"},
 		}},
 	"tavily": {"POST /search", "Authorization", "Bearer ",

@@ -143,9 +143,9 @@ func (c Camera) Vars() []string { return environ.Names(c.Source, c.Username, c.P
 // Resolve expands the camera's variables and fills in its defaults.
 func (c Camera) Resolve(env environ.Env) (Camera, error) {
 	c.FrozenAfter = cmp.Or(c.FrozenAfter, Duration(2*time.Minute))
-	err := expandEach(env, &c.Source, &c.Username, &c.Password)
-	c.Source = strings.TrimSpace(c.Source)
-	return c, err
+	source, err := env.ExpandPath(c.Source)
+	c.Source = strings.TrimSpace(source)
+	return c, cmp.Or(err, expandEach(env, &c.Username, &c.Password))
 }
 
 // Shown is the camera's source without anything that could be a secret.

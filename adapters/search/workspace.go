@@ -41,12 +41,11 @@ func (w workspace) private() []string {
 	home := resolved(w.scope.Home)
 	paths := []string{home, resolved(filepath.Join(home, "config.yaml")), resolved(filepath.Join(home, "config.yml"))}
 	for _, secret := range w.scope.Snapshot.Config.Secrets {
-		if file, _ := w.scope.Env.Expand(secret.File); file != "" {
-			if rest, ok := strings.CutPrefix(file, "~/"); ok {
-				file = filepath.Join(w.scope.Env["HOME"], rest)
-			}
-			paths = append(paths, resolved(file))
+		file, _ := w.scope.Env.ExpandPath(secret.File)
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(w.scope.Home, file)
 		}
+		paths = append(paths, resolved(file))
 	}
 	return paths
 }

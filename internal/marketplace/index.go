@@ -84,7 +84,7 @@ func (m Market) open(ctx context.Context, name string) (*index, error) {
 	if name == builtinIndex {
 		return builtin()
 	}
-	location, err := m.Env.Expand(strings.TrimSpace(m.Config.Indexes[name]))
+	location, err := m.Env.ExpandPath(strings.TrimSpace(m.Config.Indexes[name]))
 	if err != nil {
 		return nil, err
 	}

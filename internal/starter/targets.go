@@ -138,7 +138,9 @@ func Blocks(targets []Target, chosen []string) (starters []*Starter, err error) 
 		}
 		target := targets[at]
 		target.Name = plain(name)
-		if other, clash := taken[strings.ToLower(target.Name)]; clash && other != name {
+		if other, clash := taken[strings.ToLower(target.Name)]; other == name {
+			continue
+		} else if clash {
 			return nil, fault.New(fault.Conflict, "%q and %q would both be the block %s; choose one of them", other, name, target.Name)
 		}
 		taken[strings.ToLower(target.Name)] = name

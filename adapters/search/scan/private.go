@@ -23,6 +23,9 @@ func private(name string) bool {
 	case ".env", ".pem", ".key", ".ppk", ".p8", ".p12", ".pfx", ".jks", ".keystore", ".secret", ".tfvars", ".tfstate":
 		return true
 	}
+	if backup, _ := path.Match("*.errandry-*.bak", name); backup { // of a client's list of servers, with their keys
+		return true
+	}
 	rest, dotenv := strings.CutPrefix(name, ".env")
 	return dotenv && strings.IndexAny(rest, ".-_~") == 0 || strings.Contains(name, ".tfstate.")
 }

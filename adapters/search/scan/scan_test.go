@@ -115,7 +115,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 func TestSecretsAndLinksAreNeverRead(t *testing.T) {
 	elsewhere := tree(t, map[string]string{"private.txt": "hunter2"})
 	root := tree(t, map[string]string{
-		".gitignore": "!.env\n", "open.txt": "hunter2",
+		".gitignore": "!.env\n", "open.txt": "hunter2", ".mcp.json.errandry-20270102-181500123.bak": "hunter2",
 		".env": "hunter2", "app/.ENV.production": "hunter2", "prod.env": "hunter2", "tls/server.key": "hunter2",
 		".ssh/config": "hunter2", ".git/config": "hunter2", "deploy": "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2",
 	})
