@@ -65,7 +65,12 @@ func turns(b *bench, model *scripted.Model) {
 	ms := medians(15, timing(func() { dispatch("") }), timing(func() { peerCall(peer, "hello", "") }))
 	lower("New task, with its worktree and diff, against `codex-mcp-server`", "ms", ms[0], ms[1], 2)
 	ms = medians(15, timing(func() { dispatch(task.ID()) }), timing(func() { peerCall(peer, "hello", "s") }))
-	lower("Follow-up turn, against `codex-mcp-server`", "ms", ms[0], ms[1], 3)
+	lower("Follow-up turn with no changes yet, which also refreshes the copy", "ms", ms[0], ms[1], 3)
+	model.On("add a file", scripted.Patch("added", "x"))
+	task = ours.Call("dispatch", codingCall("add a file", task.ID(), 45))
+	model.On("hello")
+	ms = medians(15, timing(func() { dispatch(task.ID()) }), timing(func() { peerCall(peer, "hello", "s") }))
+	lower("Follow-up turn on earlier changes", "ms", ms[0], ms[1], 3)
 }
 
 // eightAtOnce weighs all of a server's processes while eight turns wait for the model.

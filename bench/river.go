@@ -34,7 +34,7 @@ func riverOnSQLite(b *bench, path string) bareRiver {
 }
 
 func riverOnPostgres(b *bench, address string) bareRiver {
-	pool := check(pgxpool.New(context.Background(), address+"&search_path=bare&pool_max_conns=8"))
+	pool := check(pgxpool.New(context.Background(), address+"&search_path=bare&pool_max_conns=8&enable_seqscan=off&jit=off"))
 	b.Cleanup(pool.Close)
 	check(pool.Exec(context.Background(), `CREATE SCHEMA bare`))
 	return startRiver(b, riverpgxv5.New(pool))

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -101,6 +102,8 @@ func (a *app) serve(ctx context.Context, o *serveOptions) (err error) {
 	defer func() { err = errors.Join(err, db.close()) }()
 	options := db.options()
 	if shared {
+		// Its heap is a few megabytes, which the default would collect all the time.
+		debug.SetGCPercent(300)
 		options.Machine, options.PlansOnly = cmp.Or(o.name, machineName(places)), !o.worker
 	}
 	svc, detach := wire(options)

@@ -4,41 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
-	"errandry/internal/fault"
 	"errandry/internal/tasks"
 )
-
-// idPrefix is the start of a UUID. Four characters make a slip unlikely to match.
-var idPrefix = regexp.MustCompile(`^[0-9a-f-]{4,36}$`)
-
-// Task finds a task by its id or a unique prefix.
-func (db *DB) Task(ctx context.Context, id string) (*tasks.Task, error) {
-	if task := db.recent.get(id); task != nil {
-		return task, nil
-	}
-	if !idPrefix.MatchString(id) {
-		return nil, tasks.NotFound(id)
-	}
-	var found []*tasks.Task
-	err := db.each(ctx, `SELECT doc, request FROM tasks WHERE id >= $1 AND id < $2 LIMIT 2`, []any{id, id + "g"}, func(rows *sql.Rows) error {
-		task := &tasks.Task{}
-		found = append(found, task)
-		return rows.Scan(document{task}, document{&task.Order})
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case len(found) == 0:
-		return nil, tasks.NotFound(id)
-	case len(found) > 1:
-		return nil, fault.New(fault.Ambiguous, "more than one task's id starts with %s; give more of it", id)
-	}
-	return found[0], nil
-}
 
 // Tasks lists tasks without their orders, newest first.
 func (db *DB) Tasks(ctx context.Context, q tasks.Query) ([]*tasks.Task, error) {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"time"
 
 	"errandry/internal/fault"
 	"errandry/internal/tasks"
@@ -19,6 +20,8 @@ import (
 
 //go:embed migrations/*.sql
 var migrations embed.FS
+
+const readLimit = 30 * time.Second
 
 // Dialect is one kind of database, with its way of delivering tasks.
 type Dialect interface {
@@ -59,7 +62,8 @@ type DB struct {
 
 	writes  chan *write
 	closing chan struct{}
-	closed  chan struct{}
+	lookups chan *lookup
+	serving sync.WaitGroup
 }
 
 // Open brings the database's schema up to date, and starts its writer. Reads
@@ -70,19 +74,20 @@ func Open(ctx context.Context, dialect Dialect, readers *sql.DB) (*DB, error) {
 	}
 	db := &DB{
 		dialect: dialect, readers: readers,
-		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}),
+		writes: make(chan *write), closing: make(chan struct{}), lookups: make(chan *lookup),
 	}
 	if !dialect.Shared() {
 		db.recent = &recent{}
 	}
-	go db.writer()
+	db.serving.Go(func() { inGroups(db, db.writes, db.commitAll) })
+	db.serving.Go(func() { inGroups(db, db.lookups, db.lookUp) })
 	return db, nil
 }
 
 // Close finishes the write under way, and refuses later ones.
 func (db *DB) Close() {
 	close(db.closing)
-	<-db.closed
+	db.serving.Wait()
 }
 
 func migrate(ctx context.Context, dialect Dialect) error {
@@ -116,9 +121,13 @@ func (db *DB) each(ctx context.Context, query string, args []any, scan func(*sql
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	// Reads are short, and drivers watch a context at the cost of a goroutine
-	// or of the connection.
-	ctx = context.WithoutCancel(ctx)
+	// Reads are short, and giving one up costs the connection. One across a network
+	// needs a limit all the same, since others wait behind it.
+	if ctx = context.WithoutCancel(ctx); db.dialect.Shared() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, readLimit)
+		defer cancel()
+	}
 	prepared, ok := db.queries.Load(query)
 	if !ok {
 		statement, err := db.readers.PrepareContext(ctx, query)

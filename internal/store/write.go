@@ -5,11 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"errandry/internal/fault"
 	"errandry/internal/tasks"
 )
-
-const batchLimit = 256
 
 // write is one caller's part of a transaction. All of a transaction's first steps
 // run before any second step, so that together they cost one round trip.
@@ -38,47 +35,19 @@ func (db *DB) do(ctx context.Context, topics []string, apply func(*batch) error)
 	return db.submit(ctx, &write{steps: [2]func(*batch) error{1: apply}, topics: topics})
 }
 
-// submit waits for the outcome of a write that the writer has taken whatever ctx
-// does, so that a caller always knows what happened.
 func (db *DB) submit(ctx context.Context, w *write) error {
 	w.done = make(chan error, 1)
-	select {
-	case db.writes <- w:
-		return <-w.done
-	case <-db.closing:
-		return fault.New(fault.Unavailable, "Errandry is stopping; try again")
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return exchange(ctx, db, db.writes, w, w.done)
 }
 
-// writer commits whatever is waiting, together. It never waits for more, so a
-// lone write is as quick as it can be.
-func (db *DB) writer() {
-	defer close(db.closed)
-	for {
-		var writes []*write
-		select {
-		case w := <-db.writes:
-			writes = append(writes, w)
-		case <-db.closing:
-			return
-		}
-		for more := true; more && len(writes) < batchLimit; {
-			select {
-			case w := <-db.writes:
-				writes = append(writes, w)
-			default:
-				more = false
-			}
-		}
-		refusals, err := db.transact(writes)
-		for i, w := range writes {
-			if err != nil {
-				w.done <- unavailable(err)
-			} else {
-				w.done <- refusals[i]
-			}
+// commitAll commits a group of writes together.
+func (db *DB) commitAll(writes []*write) {
+	refusals, err := db.transact(writes)
+	for i, w := range writes {
+		if err != nil {
+			w.done <- unavailable(err)
+		} else {
+			w.done <- refusals[i]
 		}
 	}
 }

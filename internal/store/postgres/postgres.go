@@ -67,6 +67,9 @@ func Open(ctx context.Context, address string) (_ *Store, err error) {
 	}
 	// A process that freezes while it is the writer must not stop the others.
 	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "4s"
+	// A plan is kept from when it was made, and on a table that was then empty it is a scan.
+	config.ConnConfig.RuntimeParams["enable_seqscan"] = "off"
+	config.ConnConfig.RuntimeParams["jit"] = "off"
 	config.ConnConfig.RuntimeParams["synchronous_commit"] = "on"
 	config.ConnConfig.RuntimeParams["application_name"] = "errandry"
 
