@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"image"
 	"image/png"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -244,5 +246,34 @@ func BenchmarkDecode720p(b *testing.B) {
 	for b.Loop() {
 		decoded, _ := Decode(data, time.Time{})
 		b.ReportMetric(decoded.interval().Seconds(), "s/sample")
+	}
+}
+
+// pictures is a sink that wants every frame.
+type pictures []string
+
+func (*pictures) due() time.Duration   { return 0 }
+func (p *pictures) put(picture []byte) { *p = append(*p, strings.TrimRight(string(picture), "\r\n")) }
+
+func TestMotionJPEGAsCamerasWriteIt(t *testing.T) {
+	const picture = "\xff\xd8\r\n\r\n--x\n\xff\xd9" // 12 bytes
+	for name, part := range map[string]string{
+		"by the book":       "--b\r\nContent-Type: image/jpeg\r\nContent-Length: 12\r\n\r\n%s\r\n",
+		"bare line feeds":   "--b\ncontent-length:12\nX-Timestamp: 1\n\n%s\n",
+		"no length":         "--b\r\nContent-Type: image/jpeg\r\n\r\n%s\r\n",
+		"no line break":     "--b\r\nContent-Length: 12\r\n\r\n%s",
+		"neither":           "--b\r\nContent-Type: image/jpeg\r\n\r\n%s",
+		"no dashes":         "b\r\nContent-Length: 12\r\n\r\n%s\r\n",
+		"boundary after it": "Content-Length: 12\r\n\r\n%s\r\n--b\r\n",
+	} {
+		var got pictures
+		err := readParts(strings.NewReader(strings.Repeat(fmt.Sprintf(part, picture), 3)+"--b\r\n"), &got)
+		if !slices.Equal(got, pictures{picture, picture, picture}) || !errors.Is(err, io.EOF) {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+	endless := io.MultiReader(strings.NewReader("--b\r\n\r\n"), bytes.NewReader(make([]byte, 2*maxBytes)))
+	if err := readParts(endless, new(pictures)); !fault.Is(err, fault.TooLarge) {
+		t.Errorf("with no end: %v", err)
 	}
 }

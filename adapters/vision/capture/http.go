@@ -1,15 +1,10 @@
 package capture
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"io"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/icholy/digest"
@@ -91,58 +86,4 @@ func offersBasic(response *http.Response) bool {
 	return slices.ContainsFunc(response.Header.Values("Www-Authenticate"), func(challenge string) bool {
 		return strings.HasPrefix(strings.ToLower(challenge), "basic")
 	})
-}
-
-// readParts reads Motion JPEG until it stops. The boundary is taken from the
-// body, since many cameras misstate it in their header.
-func readParts(body io.Reader, out sink) error {
-	buffered := bufio.NewReaderSize(body, 256<<10)
-	var opening []byte
-	for !bytes.HasPrefix(opening, []byte("--")) {
-		line, err := buffered.ReadSlice('\n')
-		if err != nil {
-			return lost(err)
-		}
-		opening = bytes.Clone(line)
-	}
-	parts := multipart.NewReader(io.MultiReader(bytes.NewReader(opening), buffered), string(bytes.TrimSpace(opening[2:])))
-	for {
-		part, err := parts.NextRawPart()
-		if err != nil {
-			return lost(err)
-		}
-		if out.due() > 0 {
-			continue
-		}
-		length, _ := strconv.ParseInt(part.Header.Get("Content-Length"), 10, 64)
-		if err := readPicture(part, length, out); err != nil {
-			return err
-		}
-	}
-}
-
-// readPicture trusts a stated length, so as not to wait for the next frame to
-// learn that this one is whole.
-func readPicture(body io.Reader, length int64, out sink) error {
-	if length > maxBytes {
-		return errTooLarge
-	}
-	var picture bytes.Buffer
-	if length > 0 {
-		picture.Grow(int(length) + bytes.MinRead)
-	} else {
-		length = maxBytes + 1
-	}
-	if _, err := picture.ReadFrom(io.LimitReader(body, length)); err != nil {
-		return lost(err)
-	}
-	if picture.Len() > maxBytes {
-		return errTooLarge
-	}
-	out.put(picture.Bytes())
-	return nil
-}
-
-func lost(cause error) error {
-	return fault.New(fault.Unavailable, "the camera's stream broke off: %w", cause)
 }
