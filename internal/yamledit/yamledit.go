@@ -3,9 +3,13 @@
 package yamledit
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
@@ -17,6 +21,9 @@ func Add(text string, value any, path ...string) (string, error) {
 	if rest, marked := strings.CutPrefix(text, byteOrderMark); marked {
 		added, err := Add(rest, value, path...)
 		return byteOrderMark + added, err
+	}
+	if !utf8.ValidString(text) {
+		return "", errors.New("it is not UTF-8 text")
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
@@ -33,15 +40,8 @@ func Add(text string, value any, path ...string) (string, error) {
 		}
 	}
 
-	newline := "\n"
-	if strings.Contains(text, "\r\n") {
-		newline = "\r\n"
-	}
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += newline
-	}
-	lines := strings.SplitAfter(text, "\n")
-	at, indent := len(lines)-1, 0
+	lines, newline := split(text)
+	at, indent := len(lines), 0
 	switch {
 	case section.Kind == yaml.MappingNode && section.Style == yaml.FlowStyle:
 		line, pair := []rune(lines[section.Line-1]), inline(nest(path, value))
@@ -68,6 +68,15 @@ func Add(text string, value any, path ...string) (string, error) {
 		block += newline
 	}
 	return strings.Join(slices.Insert(lines, at, block), ""), nil
+}
+
+// split returns whole lines, numbered as YAML's parser numbers them, and the file's line ending.
+func split(text string) (lines []string, newline string) {
+	newline = cmp.Or(regexp.MustCompile(`\r\n?|\n`).FindString(text), "\n")
+	if text != "" && strings.TrimRight(text, "\r\n") == text {
+		text += newline
+	}
+	return regexp.MustCompile(`(?s).*?(?:\r\n?|[\n\x{85}\x{2028}\x{2029}])`).FindAllString(text, -1), newline
 }
 
 // entry returns a section's key of that name, in any letter case, and its value.

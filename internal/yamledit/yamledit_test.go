@@ -14,6 +14,9 @@ func TestAddChangesNothingElse(t *testing.T) {
 		"{\"a\": 1}\n":                "{cameras: {door: {source: screen}}, \"a\": 1}\n",
 		"---\n":                       "---\ncameras:\n  door: {source: screen}\n",
 		"cameras: {door: 1}\n":        "",
+		"a: 1\rcameras:\r  x: 1\r":    "a: 1\rcameras:\r  door: {source: screen}\r  x: 1\r",
+		"#\u2028#\ncameras: {}\n":     "#\u2028#\ncameras: {door: {source: screen}}\n",
+		"\xff\xfea\x00:\x00":          "",
 		"cameras: [a]\n":              "",
 	} {
 		got, err := Add(before, map[string]string{"source": "screen"}, "cameras", "door")
