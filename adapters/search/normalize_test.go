@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"errandry/registry"
 )
 
 func TestCanonical(t *testing.T) {
@@ -54,5 +56,23 @@ func TestPagesAreFoundInEachServersWording(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestOneOddResultSpoilsNoOther(t *testing.T) {
+	hits, err := results([]byte(`{"results":[{"url":"https://a.example","title":2024,"content":null},{"url":"https://b.example","title":"B"}]}`))
+	if err != nil || len(hits) != 2 || hits[1].Title != "B" {
+		t.Errorf("got %+v, %v", hits, err)
+	}
+}
+
+func TestAQueryInTheAddressIsReplaced(t *testing.T) {
+	transport, err := openWeb(nil, registry.SearchSource{Transport: registry.ViaSearXNG, URL: "https://search.example/search?q=old&language=de"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	request, err := transport.(web).request(t.Context(), Query{Text: "new"})
+	if err != nil || request.URL.RequestURI() != "/search?format=json&language=de&q=new" {
+		t.Errorf("got %v, %v", request.URL, err)
 	}
 }

@@ -43,14 +43,15 @@ func hitsOf(pages []page) []Hit {
 
 // results reads a reply that must have a list of that name, even an empty one.
 func results(reply []byte) ([]Hit, error) {
-	var doc struct{ Results []page }
-	if json.Unmarshal(reply, &doc) != nil || doc.Results == nil {
+	doc := lenient[struct{ Results []page }](reply)
+	if doc.Results == nil {
 		return nil, failure(BadReply, "no `results` in JSON")
 	}
 	return hitsOf(doc.Results), nil
 }
 
-// lenient reads what it can. A failed reply may as well be a proxy's HTML.
+// lenient reads what it can. One odd field must not cost the other results, and
+// a failed reply may as well be a proxy's HTML.
 func lenient[T any](reply []byte) (doc T) {
 	_ = json.Unmarshal(reply, &doc)
 	return doc
@@ -89,17 +90,14 @@ func brave() provider {
 			return url.Values{"q": {q.Text}, "count": {strconv.Itoa(q.Limit)}, "text_decorations": {"false"}, "result_filter": {"web"}}
 		},
 		pages: func(reply []byte) ([]Hit, error) {
-			var doc struct {
+			doc := lenient[struct {
 				Type string
-				Web  *struct{ Results []page } // absent when nothing matches
+				Web  struct{ Results []page } // absent when nothing matches
+			}](reply)
+			if doc.Web.Results == nil && doc.Type != "search" {
+				return nil, failure(BadReply, "no `web` results in JSON")
 			}
-			switch err := json.Unmarshal(reply, &doc); {
-			case err == nil && doc.Web != nil:
-				return hitsOf(doc.Web.Results), nil
-			case err == nil && doc.Type == "search":
-				return nil, nil
-			}
-			return nil, failure(BadReply, "no `web` results in JSON")
+			return hitsOf(doc.Web.Results), nil
 		},
 		// Brave's status misleads: a bad key is a 422, and a spent quota a 429.
 		refusal: func(_ int, reply []byte) (code fault.Code, said string) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -87,7 +88,9 @@ func (w web) request(ctx context.Context, query Query) (*http.Request, error) {
 		method = http.MethodPost
 		body, _ = json.Marshal(w.body(query))
 	} else {
-		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+w.parameters(query).Encode(), "&")
+		parameters := address.Query() // an address copied from a browser has a q of its own
+		maps.Copy(parameters, w.parameters(query))
+		address.RawQuery = parameters.Encode()
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
 	if err != nil {
