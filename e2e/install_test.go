@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"errandry/internal/scripted"
+	"errandry/internal/studio"
 	"errandry/internal/testbed"
 )
 
@@ -120,4 +122,21 @@ func TestDoctor(t *testing.T) {
 	failures := outcome.Get(`findings.#(ok==false)#|#(optional!=~true)#`)
 	equal(t, failures.Get("#.kind|@ugly").Raw, `["upstream","set-up","client"]`)
 	contains(t, failures.Raw, "add its folder to the client's PATH", "actionblock.yaml", "errandry install cursor")
+}
+
+func TestDoctorStartsCamerasModelsAgentsAndRuntimes(t *testing.T) {
+	v := newVisionBed(t, "", "")
+	v.AddToPath("node")
+	v.AddToPath("codex")
+	model := scripted.Start()
+	t.Cleanup(model.Close)
+	testbed.Must(t, model.ConfigureCodex(v.UserHome, ""))
+	kinds := func(ok bool) string {
+		return v.Try("doctor", "--json").Get(fmt.Sprintf(`findings.#(ok==%t)#.[kind,name]|@ugly`, ok)).Raw
+	}
+	contains(t, kinds(true), `["camera","door"]`, `["vision model","scripted"]`, `["agent","codex"]`, `["runtime","node"]`)
+
+	v.camera.Show(nil)
+	v.model.Misbehave(studio.Refuses(401, "{}", ""))
+	contains(t, kinds(false), `["camera","door"]`, `["vision model","scripted"]`)
 }

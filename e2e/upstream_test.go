@@ -334,15 +334,16 @@ func TestUpstreamToolsOfTheRealCodex(t *testing.T) {
 	lacks(t, requests[2].Output, "note.txt")
 }
 
-func TestUpstreamVariablesAsOtherClientsSpellThem(t *testing.T) {
+func TestUpstreamEntriesAsOtherClientsSpellThem(t *testing.T) {
 	bed := upstreamBed(t)
 	bed.Env["REGION"] = "north"
 	bed.Config(fmt.Sprintf(`mcpServers: {
 	"u": {"command": "node", "args": [%q], "allow": {"client": ["env"]},
 	      "env": {"A": "${env:REGION}", "B": "${REGION:-south}", "C": "${UNSET:-south}", "D": "$REGION", "E": "pa$REGION"}},
+	"line": {"command": "npx -y @scope/server"},
 	"asks": {"command": "node", "env": {"KEY": "${input:key}"}}}`, upstreamFixture("unruly.mjs")))
 	client := bed.Connect(nil)
 	listed(client, "u__env")
 	contains(t, said(client.Call("u__env", args{})), `"A":"north"`, `"B":"north"`, `"C":"south"`, `"D":"north"`, `"E":"pa$REGION"`)
-	reported(client, "only VS Code can ask")
+	reported(client, "only VS Code can ask", "keep npx there")
 }

@@ -119,7 +119,10 @@ func (e *entry) resolve(client environ.Env, home string) launch {
 	for _, word := range append([]string{e.Command}, e.Args...) {
 		l.argv = append(l.argv, conceal("", expand(word)))
 	}
-	if program := l.argv[0]; !filepath.IsAbs(program) && filepath.Base(program) != program {
+	program := l.argv[0]
+	if word, _, spaced := strings.Cut(program, " "); spaced && filepath.Base(word) == word {
+		l.err = fault.New(fault.InvalidConfig, "`command` holds more than a program; keep %s there, and list the rest under `args`", word)
+	} else if !filepath.IsAbs(program) && filepath.Base(program) != program {
 		l.argv[0] = filepath.Join(l.dir, program)
 	}
 	return l
