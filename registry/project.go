@@ -19,18 +19,6 @@ var (
 	anyObject = NewSchema(`{"type":"object"}`)
 )
 
-// BudgetError is the assembly error of a client with more tools than its budget.
-type BudgetError struct {
-	Budget int
-	Total  int      // the host's own tools included
-	Drop   []string // the tools that do not fit
-}
-
-func (e *BudgetError) Error() string {
-	return fmt.Sprintf("the client's list would have %d tools, which is over the tool budget of %d; drop %s",
-		e.Total, e.Budget, strings.Join(e.Drop, ", "))
-}
-
 // Project picks one consumer's direct tools from those that adapters offer, and
 // from the read-only blocks. The host's own tools are not among them.
 func (s *Snapshot) Project(consumer Consumer, offered []Tool) ([]Tool, []Problem) {
@@ -47,27 +35,10 @@ func (s *Snapshot) Project(consumer Consumer, offered []Tool) ([]Tool, []Problem
 			p.addExternal(s.Config.MCPServers[tool.Server], consumer, tool)
 		}
 	}
-	if over := s.overBudget(p.tools); over != nil && consumer == Client {
-		p.tools = p.tools[:len(p.tools)-len(over.Drop)]
-		p.refuse("tool_budget", over.Error(), "these are left out until you remove some from `direct.client` or `allow.client`, or raise `tool_budget`")
+	if consumer == Client {
+		p.fitBudget(s)
 	}
 	return p.tools, p.problems
-}
-
-func (s *Snapshot) overBudget(tools []Tool) *BudgetError {
-	host := len(readingTools)
-	if len(s.Controllers) > 0 {
-		host += len(taskTools)
-	}
-	room := max(s.Config.ToolBudget-host, 0)
-	if len(tools) <= room {
-		return nil
-	}
-	over := &BudgetError{Budget: s.Config.ToolBudget, Total: host + len(tools)}
-	for _, tool := range tools[room:] {
-		over.Drop = append(over.Drop, tool.Name)
-	}
-	return over
 }
 
 type projection struct {
@@ -125,4 +96,24 @@ func (p *projection) addBlock(s *Snapshot, consumer Consumer, name string) {
 	default:
 		p.add(Tool{Name: name, Description: block.Description, Input: cmp.Or(block.Input, anyObject), ReadOnly: true, Action: block.ID()})
 	}
+}
+
+// fitBudget leaves out the tools that do not fit beside the host's own, and names them.
+func (p *projection) fitBudget(s *Snapshot) {
+	host := len(readingTools)
+	if len(s.Controllers) > 0 {
+		host += len(taskTools)
+	}
+	room := max(s.Config.ToolBudget-host, 0)
+	if len(p.tools) <= room {
+		return
+	}
+	var drop []string
+	for _, tool := range p.tools[room:] {
+		drop = append(drop, tool.Name)
+	}
+	p.refuse("tool_budget",
+		fmt.Sprintf("the client's list would have %d tools, which is over the tool budget of %d; drop %s", host+len(p.tools), s.Config.ToolBudget, strings.Join(drop, ", ")),
+		"these are left out until you remove some from `direct.client` or `allow.client`, or raise `tool_budget`")
+	p.tools = p.tools[:room]
 }
