@@ -58,7 +58,7 @@ func openFile(ctx context.Context, path string) (*database, error) {
 
 func (db *database) options() service.Options {
 	return service.Options{
-		Home: home(), UserHome: userHome(), Version: version, Env: environ.Current(),
+		Home: home(), UserHome: userHome(), Version: version, OwnEnv: environ.Current(),
 		Store: db.DB, Queue: db.queue, StoreName: db.name,
 	}
 }

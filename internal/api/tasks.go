@@ -16,7 +16,7 @@ var (
 	Cancel   = Method[CancelArgs, Task]{Spec{"cancel", DispatchRight, true}}
 	// Status replies with a Task when it is given an id, and else an Overview.
 	Status = query[StatusArgs, Task]("status")
-	Survey = Method[StatusArgs, Overview]{Status.Spec}
+	Survey = Method[StatusArgs, Overview](Status)
 )
 
 // DispatchArgs asks for work, or steers or continues the task that it names.

@@ -111,7 +111,7 @@ func (s *Server) Release() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.replaced {
-		conn, startErr := start(context.Background(), s.home, s.successor.Path, s.service.Env)
+		conn, startErr := start(context.Background(), s.home, s.successor.Path, s.service.OwnEnv)
 		if err = errors.Join(err, startErr); conn != nil {
 			_ = conn.Close()
 		}

@@ -91,7 +91,7 @@ func (c *Session) referToPerson(ctx context.Context, task *tasks.Task, approval 
 	how := fmt.Sprintf("Ask the user to run `errandry approve %.8s` in a terminal of their own, or to open `errandry ui`", task.ID)
 	if c.Person != LocalPerson {
 		how += ", with --server and this server's address"
-	} else if c.summon != nil && c.summon(c.Caller.Env, approval.ID) {
+	} else if c.summon != nil && c.summon(c.Env, approval.ID) {
 		how = "It is open in the user's browser: ask them to decide there"
 	}
 	c.told.add(approval.ID)

@@ -87,7 +87,7 @@ func (s *Service) keepWithinRetention(ctx context.Context) {
 // Prune applies the retention now. While the configuration is broken, it does
 // nothing: the user may have asked to keep more than the defaults do.
 func (s *Service) Prune(ctx context.Context) (removed int, err error) {
-	snapshot := s.registry.Snapshot("", s.Env, nil)
+	snapshot := s.registry.Snapshot("", s.OwnEnv, nil)
 	if snapshot.Err != nil {
 		return 0, snapshot.Err
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 func (c *Session) market() marketplace.Market {
-	market := marketplace.Market{Home: c.Home, Config: c.registry.Config().Marketplace, Env: c.Caller.Env}
+	market := marketplace.Market{Home: c.Home, Config: c.registry.Config().Marketplace, Env: c.Env}
 	if market.Env == nil {
-		market.Env = c.Options.Env
+		market.Env = c.OwnEnv
 	}
 	return market
 }

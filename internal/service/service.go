@@ -35,7 +35,7 @@ const blockController = "actions"
 type Options struct {
 	Home, UserHome string
 	Version        string
-	Env            environ.Env // this process's own
+	OwnEnv         environ.Env // this process's
 
 	Store     *store.DB
 	Queue     store.Queue
@@ -107,7 +107,7 @@ func New(options Options) *Service {
 			s.toolboxes[spec.Name] = toolbox
 		}
 	}
-	s.life = tasks.New(s.Store, world{s}, s.Machine, &tasks.Environments{Base: s.Env, Owner: LocalPerson, Shared: s.Machine != ""})
+	s.life = tasks.New(s.Store, world{s}, s.Machine, &tasks.Environments{Base: s.OwnEnv, Owner: LocalPerson, Shared: s.Machine != ""})
 	s.registry = registry.Open(registry.Options{
 		Home: s.Home, UserHome: s.UserHome, Adapters: specs, Controllers: s.Controllers.Specs(), OnChange: s.Changed,
 	})
@@ -152,7 +152,7 @@ func (s *Service) Start() error {
 // routes lists what this machine can run.
 func (s *Service) routes(ctx context.Context) (routes []store.Route) {
 	for _, place := range s.served {
-		scope, err := s.Scope(ctx, "", place.Name, s.Env)
+		scope, err := s.Scope(ctx, "", place.Name, s.OwnEnv)
 		if err != nil {
 			continue
 		}

@@ -73,7 +73,7 @@ func (c *Session) In(ctx context.Context, workspace string) (*adapters.Scope, er
 	if err != nil {
 		return nil, err
 	}
-	return c.Scope(ctx, c.Person, name, c.Caller.Env)
+	return c.Scope(ctx, c.Person, name, c.Env)
 }
 
 func (c *Caller) allows(workspace string) bool {

@@ -39,7 +39,7 @@ func (s *Service) Authenticate(ctx context.Context, secret string, workspaces []
 	if !ok {
 		return Caller{}, fault.New(fault.Unauthorized, "the token is missing, wrong or revoked; `errandry token create NAME` on the server makes one")
 	}
-	caller := Caller{Person: token.Person, Token: token.Name, Rights: token.Rights, Allowed: token.Workspaces, Env: s.Env}
+	caller := Caller{Person: token.Person, Token: token.Name, Rights: token.Rights, Allowed: token.Workspaces, Env: s.OwnEnv}
 	// A token reaches only what this server was told to serve.
 	caller.Allowed = slices.DeleteFunc(slices.Clone(workspaces), func(name string) bool { return !caller.allows(name) })
 	if len(caller.Allowed) == 0 {

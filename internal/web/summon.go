@@ -23,7 +23,7 @@ func (l *Local) summon(env environ.Env, approvalID string) (shown bool) {
 		return true
 	}
 	if !HasDesktop(env) { // some clients pass on almost nothing of their environment
-		if env = l.service.Env; !HasDesktop(env) {
+		if env = l.service.OwnEnv; !HasDesktop(env) {
 			return false
 		}
 	}
