@@ -54,6 +54,9 @@ func Targets(workspace, file string) (targets []Target, err error) {
 	return targets, err
 }
 
+// usable refuses a target that leaves no name for its block, or would be read as an option.
+func usable(name string) bool { return plain(name) != "" && !strings.HasPrefix(name, "-") }
+
 func rules(file, text string) (targets []Target) {
 	var (
 		// Pattern rules, special and computed targets, and assignments do not match.
@@ -78,7 +81,7 @@ func rules(file, text string) (targets []Target) {
 		} else if match := rule.FindStringSubmatch(line); match != nil {
 			_, beside, _ := strings.Cut(match[2], "##")
 			for _, name := range strings.Fields(strings.ReplaceAll(match[1], `\:`, ":")) {
-				if !seen[name] && !strings.HasPrefix(name, "-") {
+				if !seen[name] && usable(name) {
 					description := scrub.Line(cmp.Or(beside, above, "Runs make "+name), 200)
 					targets = append(targets, Target{Name: name, Description: description, Command: append(slices.Clip(command), name)})
 				}
@@ -114,7 +117,7 @@ func scripts(workspace, file string, text []byte) (targets []Target, err error) 
 		command = command[:1]
 	}
 	for _, name := range slices.Sorted(maps.Keys(manifest.Scripts)) {
-		if script, ok := manifest.Scripts[name].(string); ok && plain(name) != "" && !strings.HasPrefix(name, "-") {
+		if script, ok := manifest.Scripts[name].(string); ok && usable(name) {
 			targets = append(targets, Target{
 				Name: name, Description: scrub.Line("Runs the script "+name+": "+script, 200),
 				Command: slices.Concat(command, []string{"run", name}), Covers: []string{file, path.Join(dir, ".npmrc")},

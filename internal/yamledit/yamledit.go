@@ -25,21 +25,48 @@ func Add(text string, value any, path ...string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", errors.New("it is not UTF-8 text")
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+	place, err := locate(text, path)
+	if err != nil {
+		return "", err
+	} else if len(place.missing) == 0 {
+		return "", fmt.Errorf("line %d already sets %s", place.heading.Line, place.heading.Value)
+	}
+	added, err := place.insert(text, value)
+	if err != nil {
 		return "", err
 	}
-	// Descend as far as the document goes: to a section, and the key that heads it.
-	section, heading := &yaml.Node{}, (*yaml.Node)(nil)
-	if len(document.Content) > 0 {
-		section = document.Content[0]
+	// YAML has more forms than are worth knowing, so the result is read back.
+	if after, err := locate(added, path); err != nil || len(after.missing) > 0 {
+		return "", fmt.Errorf("%s is written in a way that cannot be added to", path[0])
 	}
-	for next := entry(section, path[0]); next != nil; next = entry(section, path[0]) {
-		if heading, section, path = next[0], next[1], path[1:]; len(path) == 0 {
-			return "", fmt.Errorf("line %d already sets %s", heading.Line, heading.Value)
-		}
-	}
+	return added, nil
+}
 
+// place is as far as a document goes along a path: to a section, and the key that heads it.
+type place struct {
+	section, heading *yaml.Node
+	missing          []string
+}
+
+func locate(text string, path []string) (place, error) {
+	var document yaml.Node
+	err := yaml.Unmarshal([]byte(text), &document)
+	p := place{section: &yaml.Node{}, missing: path}
+	if len(document.Content) > 0 {
+		p.section = document.Content[0]
+	}
+	for len(p.missing) > 0 {
+		next := entry(p.section, p.missing[0])
+		if next == nil {
+			break
+		}
+		p = place{heading: next[0], section: next[1], missing: p.missing[1:]}
+	}
+	return p, err
+}
+
+func (p place) insert(text string, value any) (string, error) {
+	section, heading, path := p.section, p.heading, p.missing
 	lines, newline := split(text)
 	at, indent := len(lines), 0
 	switch {
