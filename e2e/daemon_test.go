@@ -81,6 +81,7 @@ func TestWorkspaces(t *testing.T) {
 	bed := newBed(t)
 	bed.Write(".git/HEAD", "")
 	bed.Write("deep/er/file", "")
+	testbed.Must(t, os.Mkdir(bed.Path("deep/.git"), 0o700)) // as Codex's sandbox leaves one
 	bed.GlobalBlock("where", "readonly: true", "pwd")
 	from := func(dir string) *testbed.Client {
 		cmd := bed.Command("mcp")

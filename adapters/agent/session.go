@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"errandry/adapters"
+	"errandry/internal/git"
 	"errandry/internal/scrub"
 	"errandry/internal/worktree"
 )
@@ -113,7 +114,7 @@ func (s *Session) facts() adapters.Facts {
 
 // root returns the repository that holds the workspace, or "".
 func root(scope *adapters.Scope) string {
-	return worktree.Root(scope.Workspace.Dir, scope.Env["HOME"], scope.Env["USERPROFILE"], scope.Home)
+	return git.Root(scope.Workspace.Dir, scope.Env["HOME"], scope.Env["USERPROFILE"], scope.Home)
 }
 
 // InRepository reports whether tasks in the workspace can have worktrees.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"errandry/internal/daemon"
 	"errandry/internal/environ"
 	"errandry/internal/fault"
+	"errandry/internal/git"
 	"errandry/internal/httpapi"
 	"errandry/internal/service"
 	"errandry/internal/terminal"
@@ -81,24 +83,14 @@ func userHome() string {
 // dir returns the workspace's folder. It is empty, for the private default one,
 // in the places where desktop clients start and that are nobody's project.
 func (a *app) dir() string {
-	start, _ := filepath.Abs(a.workspace)
+	start, err := filepath.Abs(a.workspace)
 	if a.workspace != "" {
 		return start
 	}
-	own, _ := os.Stat(userHome())
-	isProject := func(dir string) bool {
-		info, err := os.Stat(dir)
-		return err == nil && dir != filepath.Dir(dir) && !os.SameFile(info, own)
-	}
-	if !isProject(start) {
+	if err != nil || git.IsCeiling(start, userHome()) {
 		return ""
 	}
-	for dir := start; isProject(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return start
+	return cmp.Or(git.Root(start, userHome()), start)
 }
 
 // print writes data as JSON under --json, and otherwise calls forPeople.

@@ -11,6 +11,7 @@ import (
 	"errandry/internal/api"
 	"errandry/internal/environ"
 	"errandry/internal/fault"
+	"errandry/internal/git"
 	"errandry/internal/scrub"
 	"errandry/internal/worktree"
 )
@@ -24,7 +25,7 @@ func applyCommand(a *app) *cobra.Command {
 		Example:           "  errandry logs 3f2a --stream diff\n  errandry apply 3f2a --server https://errandry.example",
 		ValidArgsFunction: a.completeTasks(api.HistoryArgs{}),
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			root := worktree.Root(a.dir(), userHome(), home())
+			root := git.Root(a.dir(), userHome(), home())
 			if a.dir() == "" || root == "" {
 				return fault.New(fault.InvalidInput, "this folder is not in a git repository; run it in your clone")
 			}

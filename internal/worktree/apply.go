@@ -35,7 +35,7 @@ func (c *Conflict) Error() string { return c.Reason }
 // at root, and returns what changed. It writes all of them or nothing, and it
 // leaves the repository's index alone.
 func Apply(ctx context.Context, env environ.Env, root string, patches ...Patch) ([]File, error) {
-	if !isRepository(root) {
+	if !git.IsRoot(root) {
 		return nil, fault.New(fault.InvalidInput, "%s is not the top of a git repository", root)
 	}
 	x, from, err := scratchIndex(ctx, env, "", root)

@@ -42,7 +42,7 @@ func (w *Worktree) Include(ctx context.Context, patterns []byte) error {
 	for _, path := range git.Fields(ignored) {
 		source := filepath.Join(w.state.Root, path)
 		info, err := os.Lstat(source)
-		if err != nil || strings.HasSuffix(path, "/") || exists(filepath.Join(w.Dir, path)) {
+		if _, absent := os.Lstat(filepath.Join(w.Dir, path)); err != nil || absent == nil || strings.HasSuffix(path, "/") {
 			continue
 		}
 		if size += info.Size(); size > maxNewBytes || len(w.state.Included) >= maxNewFiles {

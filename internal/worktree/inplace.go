@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"errandry/internal/environ"
+	"errandry/internal/git"
 )
 
 // Baseline is a folder as it was, to tell what was then done to it in place.
@@ -61,7 +62,7 @@ func (b *Baseline) Remove() error { return os.RemoveAll(b.index.store.dir) }
 
 // scratchIndex makes a store for one job, with an empty index over the user's own files.
 func scratchIndex(ctx context.Context, env environ.Env, scratch, root string) (x index, from *source, err error) {
-	if isRepository(root) {
+	if git.IsRoot(root) {
 		if from, err = openSource(ctx, env, root, "HEAD"); err != nil {
 			return x, nil, err
 		}

@@ -82,7 +82,7 @@ func (l *listing) stamp(dir string) string {
 
 func (l *listing) addNested(ctx context.Context, env environ.Env, dir, path string) error {
 	root := filepath.Join(dir, path)
-	if !isRepository(root) || (folders{}).inTheWay(dir, path+"/.git") != "" {
+	if !git.IsRoot(root) || (folders{}).inTheWay(dir, path+"/.git") != "" {
 		return nil // a submodule that is not checked out
 	}
 	from, err := openSource(ctx, env, root, "HEAD")

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -10,29 +9,6 @@ import (
 	"errandry/internal/fault"
 	"errandry/internal/git"
 )
-
-// Root returns the top of the repository that holds dir, or "" if none does.
-// The search upwards never enters one of the ceilings, so that a repository of
-// dotfiles does not claim every folder below the user's home.
-func Root(dir string, ceilings ...string) string {
-	for !isRepository(dir) {
-		parent := filepath.Dir(dir)
-		for _, ceiling := range append(ceilings, dir) {
-			if parent == filepath.Clean(ceiling) {
-				return ""
-			}
-		}
-		dir = parent
-	}
-	return dir
-}
-
-func isRepository(dir string) bool { return exists(filepath.Join(dir, ".git")) }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
 
 // source is the user's repository. It is only ever read.
 type source struct {

@@ -1,10 +1,13 @@
 package scan
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"errandry/internal/git"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -76,15 +79,11 @@ func (rs rules) ignore(path, name string, folder bool) bool {
 // the repository's exclude file, and those of the folders above root within
 // the repository.
 func inherited(root, userFile string) rules {
+	top := cmp.Or(git.Root(root), root)
 	var above []string
-	top := root
-	for !exists(filepath.Join(top, ".git")) {
-		if top == filepath.Dir(top) {
-			top, above = root, nil
-			break
-		}
-		top = filepath.Dir(top)
-		above = append(above, top)
+	for dir := root; dir != top; {
+		dir = filepath.Dir(dir)
+		above = append(above, dir)
 	}
 	rs := rules{}.with(slashed(top), readSmall(userFile)).with(slashed(top), readSmall(filepath.Join(top, ".git", "info", "exclude")))
 	for _, dir := range slices.Backward(above) {
@@ -93,11 +92,6 @@ func inherited(root, userFile string) rules {
 		}
 	}
 	return rs
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func readSmall(path string) []byte {
