@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"errandry/internal/testbed"
 )
 
@@ -107,6 +109,28 @@ func TestExclusiveRunsNeverOverlapAndShutdownDrains(t *testing.T) {
 	bed.Write(shared+"/open", "")
 	server.Expect(c.token, gate, "completed")
 	<-draining.Exited
+}
+
+func TestADeliveryThatNeverReachedItsWorkerIsMadeAgain(t *testing.T) {
+	c := newCluster(t, func(bed *testbed.Bed) {
+		bed.Config("concurrency: {actions: 1}")
+		bed.GlobalBlock("gate", "confirm: false", gateScript)
+	})
+	server, bed := c.server(), c.machine()
+	c.worker(bed)
+	server.Expect(c.token, server.Try(c.token, "dispatch", action("gate", nil)), "running")
+	task := server.Try(c.token, "dispatch", action("gate", args{"n": 2}))
+
+	// This is what a fetch leaves, when the database dies between its commit and its answer.
+	conn, err := pgx.Connect(t.Context(), c.postgres.URL)
+	testbed.Must(t, err)
+	defer conn.Close(t.Context())
+	fetched, err := conn.Exec(t.Context(), `UPDATE river_job SET state = 'running', attempt = 1, attempted_at = now(),
+		attempted_by = ARRAY(SELECT holder FROM leases) WHERE state = 'available'`)
+	testbed.Must(t, err)
+	equal(t, fetched.RowsAffected(), 1)
+	bed.Write("open", "")
+	server.Expect(c.token, task, "completed")
 }
 
 func TestAClusterUnderLoadSurvivesItsFaults(t *testing.T) {

@@ -99,15 +99,18 @@ func (l *lease) offer(ctx context.Context) []string {
 	return names
 }
 
-// redeliver makes up for deliveries that were lost with a worker, or came to nothing.
+// redeliver makes up for deliveries that were lost with a worker, or came to
+// nothing. A job can also be running in name only, under a live worker that
+// never got the answer to its fetch: a task is claimed at once, or not at all.
 func (s *Store) redeliver(ctx context.Context) error {
 	_, abandoned := s.pool.Exec(ctx, `UPDATE river_job SET state = 'discarded', finalized_at = now()
 		WHERE state = 'running' AND attempted_at < now() - $1::interval
 		AND NOT attempted_by && ARRAY(SELECT holder FROM leases WHERE renewed > now() - $1::interval)`, leaseLife)
 	rows, _ := s.pool.Query(ctx, `SELECT convert_from(doc, 'UTF8')::json FROM tasks WHERE attention = 1 AND state = 'queued'
-		AND NOT EXISTS (SELECT FROM river_job WHERE state IN ('available', 'running') AND args->>'task' = tasks.id)
+		AND NOT EXISTS (SELECT FROM river_job WHERE args->>'task' = tasks.id
+			AND (state = 'available' OR state = 'running' AND attempted_at > now() - $1::interval))
 		AND NOT EXISTS (SELECT FROM tasks held WHERE held.turn = 2 AND held.lock_key = tasks.lock_key)
-		ORDER BY seq LIMIT 1000`)
+		ORDER BY seq LIMIT 1000`, sweepEvery)
 	stranded, err := pgx.CollectRows(rows, pgx.RowTo[*tasks.Task])
 	if err == nil && len(stranded) > 0 {
 		_, err = s.inserter.InsertMany(ctx, deliveries(stranded))
