@@ -26,7 +26,7 @@ const (
 )
 
 // desktop is what the daemon needs to notify its user and open their browser.
-var desktop = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "BROWSER"}
+var desktop = append([]string{"BROWSER"}, environ.Desktop...)
 
 func dial(home string) (net.Conn, error) {
 	return atSocket(home, func(path string) (net.Conn, error) { return net.Dial("unix", path) })

@@ -38,12 +38,13 @@ func Root() string {
 }
 
 // build compiles the binary once. Its path is fixed, so that an unchanged one is
-// not linked again. $ERRANDRY_BINARY names one to use instead.
+// not linked again, and is this program's own, since packages are tested at the
+// same time. $ERRANDRY_BINARY names one to use instead.
 var build = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("ERRANDRY_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
-	path := filepath.Join(Root(), "dist", "test", "errandry")
+	path := filepath.Join(Root(), "dist", filepath.Base(os.Args[0]), "errandry")
 	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/errandry")
 	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -98,8 +99,10 @@ func New(t T) *Bed {
 	Must(t, err)
 	b := &Bed{T: t, Binary: Binary(t), UserHome: filepath.Join(root, "user"), Workspace: filepath.Join(root, "project")}
 	b.Home = filepath.Join(b.UserHome, ".errandry")
-	b.Env = environ.Env{"HOME": b.UserHome, "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
-	Must(t, errors.Join(os.MkdirAll(b.UserHome, 0o700), os.MkdirAll(b.Workspace, 0o700)))
+	b.Env = environ.Env{"HOME": b.UserHome, "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TMPDIR": filepath.Join(root, "tmp")}
+	for _, dir := range []string{b.UserHome, b.Workspace, b.Env["TMPDIR"]} {
+		Must(t, os.Mkdir(dir, 0o700))
+	}
 	t.Cleanup(func() {
 		defer os.RemoveAll(root)
 		b.Stop()
