@@ -125,6 +125,21 @@ func TestBlocksSurviveACheckout(t *testing.T) {
 	}
 }
 
+func TestBlocksAreReadAgainWhereNoChangeIsReported(t *testing.T) {
+	bed := newBed(t)
+	if bed.Exec(bed.Program("unshare", "--map-root-user", "true")).Code != 0 {
+		t.Skip("it needs a user namespace, in which to turn inotify off")
+	}
+	bed.Block("deploy", "description: old", "")
+	blind := bed.Program("unshare", "--map-root-user", "sh", "-ec", `echo 0 >/proc/sys/user/max_inotify_instances; exec "$0" mcp`, bed.Binary)
+	client := testbed.Dial(t, blind, nil)
+	contains(t, client.Call("catalog", args{}).Raw, `"old"`, "cannot be watched")
+	bed.Block("deploy", "description: new", "")
+	testbed.Eventually(t, "the edit is live", func() bool {
+		return client.Call("catalog", args{"name": "deploy"}).Get("entries.0.description").Str == "new"
+	})
+}
+
 func TestBlocksRegisteredAtRuntimeGoWithTheDaemon(t *testing.T) {
 	bed := newBed(t)
 	bed.Write("elsewhere/actionblock.yaml", "name: guest\ncommand: [echo, hello]\nconfirm: false")

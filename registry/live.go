@@ -17,6 +17,8 @@ const (
 	quietPeriod  = 20 * time.Millisecond
 	longestBurst = 100 * time.Millisecond
 
+	// blindLife is how long what was read holds, where a change may go unseen.
+	blindLife = time.Second
 	// recheckAfter is how soon a program that was missing is looked for again.
 	recheckAfter = 2 * time.Second
 	// keptSnapshots bounds, for one workspace, the environments and grants remembered.
@@ -41,6 +43,7 @@ type Live struct {
 
 	mu         sync.Mutex
 	watcher    *watcher
+	read       time.Time // when the last reload ended
 	config     configFile
 	global     []*folder
 	workspaces map[string]*workspace

@@ -135,6 +135,7 @@ func (l *Live) reload() (changed bool) {
 		go old.close() //nolint:errcheck // the kernel takes milliseconds over it, and nothing depends on it
 	}
 	l.watcher = newWatcher(l.noteChange)
+	defer func() { l.read = time.Now() }()
 	scan := func(folders []*folder) (changed bool) {
 		for _, f := range folders {
 			changed = f.scan(l.watcher) || changed
@@ -160,8 +161,14 @@ func (l *Live) noteChange() {
 }
 
 // settle waits for a change that is known of but not yet read, so that whoever
-// saves a file and then calls sees what they saved.
+// saves a file and then calls sees what they saved. Where changes raise no
+// event, it assumes one: that costs a call some time, and an idle daemon none.
 func (l *Live) settle() {
+	l.mu.Lock()
+	if time.Since(l.read) > blindLife && l.watcher.blind() {
+		l.noteChange()
+	}
+	l.mu.Unlock()
 	if settled := l.settled.Load(); settled != nil {
 		select {
 		case <-*settled:

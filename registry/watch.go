@@ -18,9 +18,10 @@ import (
 type watcher struct {
 	events *fsnotify.Watcher
 
-	mu    sync.Mutex
-	names map[string][]string // by real folder: the entries that matter; "" stands for all
-	err   error               // why some change may go unseen
+	mu     sync.Mutex
+	names  map[string][]string // by real folder: the entries that matter; "" stands for all
+	err    error               // why some folder is not watched
+	remote bool                // some folder can change with no event
 }
 
 func newWatcher(changed func()) *watcher {
@@ -38,10 +39,13 @@ func (w *watcher) watch(dir string, names ...string) {
 	if err != nil || w.events == nil {
 		return
 	}
+	// The top of each source is watched by name, and its file system is asked for once.
+	remote := len(names) > 0 && isRemote(dir)
 	if len(names) == 0 {
 		names = []string{""}
 	}
 	w.mu.Lock()
+	w.remote = w.remote || remote
 	_, watched := w.names[dir]
 	for _, name := range names {
 		w.names[dir] = append(w.names[dir], fold(name))
@@ -88,6 +92,13 @@ func (w *watcher) matters(event fsnotify.Event) bool {
 	return slices.Contains(names, "") && (manifest || event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename))
 }
 
+// blind reports whether a change may go unseen.
+func (w *watcher) blind() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.remote || w.err != nil
+}
+
 func (w *watcher) problems() []Problem {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -95,8 +106,8 @@ func (w *watcher) problems() []Problem {
 		return nil
 	}
 	return []Problem{{
-		Message: "some manifests are not watched for changes: " + w.err.Error(),
-		Hint:    "raise the system's limit (on Linux, fs.inotify.max_user_watches), or run `errandry refresh` after an edit",
+		Message: "some manifests cannot be watched, so all are read again as they are used: " + w.err.Error(),
+		Hint:    "raise the system's limit (on Linux, fs.inotify.max_user_watches and max_user_instances)",
 	}}
 }
 
