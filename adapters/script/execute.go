@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"errandry/adapters"
 	"errandry/internal/environ"
@@ -71,7 +70,7 @@ func (a *Adapter) execute(ctx context.Context, job *adapters.Job, program *regis
 	defer p.discard()
 	if how.Runner {
 		marker = rand.Text()
-		first, _ := plainjson.Marshal(order{program.Entry, secrets, marker, filepath.Join(p.scratch, resultFile), string(input)})
+		first, _ := plainjson.Marshal(order{program.Entry, secrets, marker, filepath.Join(p.scratch.Path, resultFile), string(input)})
 		input = slices.Concat(fmt.Appendf(nil, "%0*d", orderDigits, len(first)), first, input)
 	}
 
@@ -139,43 +138,4 @@ func modified(paths []string) (times []int64) {
 		}
 	}
 	return times
-}
-
-// confine returns the job's sandbox, or nil if it runs without one.
-func confine(ctx context.Context, job *adapters.Job) (*sandbox.Policy, error) {
-	if !job.Operation.ReadOnly && !job.Confined {
-		return nil, nil
-	}
-	if missing := sandbox.Available(); missing != nil {
-		if !job.Confined {
-			return nil, nil // its plan has asked for that reason
-		}
-		return nil, job.Ask(ctx, adapters.Consent{
-			Required: true, Summary: "Run " + job.Action.Name + " on an agent's changes, with no sandbox",
-			Detail: "Folder: " + job.Dir + "\nReason: " + missing.Error(), Origin: job.Action.Origin(),
-		})
-	}
-	policy := &sandbox.Policy{
-		Hidden:   append(secretFiles(job), job.Home, filepath.Join(job.Home, "config.yaml")), // that may be a link
-		Readable: append(registry.CodeFolders(job.Home), project(job)),
-		Network:  !job.Confined && job.Action != nil && job.Action.Network,
-	}
-	if !job.Operation.ReadOnly {
-		policy.Writable = []string{job.Dir}
-	}
-	return policy, nil
-}
-
-// project is the folder that a job must be able to read. For a worktree in the
-// home that is the whole of it, with its git directory.
-func project(job *adapters.Job) string {
-	worktrees := filepath.Join(job.Home, "worktrees")
-	if home, err := filepath.EvalSymlinks(worktrees); err == nil && strings.HasPrefix(job.Dir, home) {
-		worktrees = home
-	}
-	if inside, err := filepath.Rel(worktrees, job.Dir); err == nil && filepath.IsLocal(inside) {
-		id, _, _ := strings.Cut(filepath.ToSlash(inside), "/")
-		return filepath.Join(worktrees, id)
-	}
-	return job.Dir
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"errandry/internal/fault"
 	"errandry/internal/proc"
+	"errandry/internal/scratch"
 )
 
 // resultFile is where, in its scratch folder, a runner leaves a function's value.
@@ -21,7 +21,7 @@ const resultFile = ".result.json"
 type process struct {
 	stdin   io.WriteCloser
 	output  *output
-	scratch string // empty if it needs none
+	scratch *scratch.Folder // nil if it needs none
 	stop    context.CancelCauseFunc
 	done    chan struct{} // closed when its whole tree is gone
 	err     error         // how it ended
@@ -37,15 +37,15 @@ func start(how recipe) (_ *process, err error) {
 		}
 	}()
 	if how.Runner || how.Sandbox != nil {
-		if p.scratch, err = os.MkdirTemp("", "errandry-run-"); err != nil {
+		if p.scratch, err = scratch.New(); err != nil {
 			return nil, fault.New(Failed, "cannot make the script's scratch folder: %w", err)
 		}
 	}
 	env, policy := maps.Clone(how.Env), how.Sandbox
 	if policy != nil {
 		policy = new(*policy)
-		policy.Writable = append(slices.Clip(policy.Writable), p.scratch)
-		env["TMPDIR"], env["XDG_CACHE_HOME"], env["npm_config_cache"] = p.scratch, p.scratch, filepath.Join(p.scratch, "npm")
+		policy.Writable = append(slices.Clip(policy.Writable), p.scratch.Path)
+		env["TMPDIR"], env["XDG_CACHE_HOME"], env["npm_config_cache"] = p.scratch.Path, p.scratch.Path, filepath.Join(p.scratch.Path, "npm")
 	}
 
 	cmd := proc.Command(ctx, how.Dir, env, how.Argv...)
@@ -88,7 +88,7 @@ func (p *process) run(ctx context.Context, input []byte, log io.Writer, marker s
 // returned reads a function's value. The script could have put anything in the
 // file's place, such as a link to what its sandbox hides.
 func (p *process) returned() ([]byte, error) {
-	path := filepath.Join(p.scratch, resultFile)
+	path := filepath.Join(p.scratch.Path, resultFile)
 	switch info, err := os.Lstat(path); {
 	case err != nil || !info.Mode().IsRegular():
 		return nil, fault.New(Failed, "the script exited before its function returned; return a value, or throw an error")
@@ -111,15 +111,7 @@ func (p *process) ended() bool {
 func (p *process) discard() {
 	p.stop(nil)
 	<-p.done
-	if p.scratch == "" || os.RemoveAll(p.scratch) == nil {
-		return
+	if p.scratch != nil {
+		_ = p.scratch.Remove() // what stays is swept later
 	}
-	// Some tools, Go's among them, leave folders that cannot be written to.
-	_ = filepath.WalkDir(p.scratch, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(p.scratch)
 }

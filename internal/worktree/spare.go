@@ -3,7 +3,6 @@ package worktree
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -43,18 +42,4 @@ func (w *Worktree) takeSpare() bool {
 	_ = os.Rename(filepath.Join(packed, hostIndex), w.index.path) // without it, git writes every file
 	_ = os.RemoveAll(filepath.Join(w.Dir, ".git"))
 	return true
-}
-
-// removeAll also removes read-only folders, such as a module cache.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) //nolint:gosec // a folder needs its x bit
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -19,6 +19,7 @@ import (
 
 	"errandry/internal/environ"
 	"errandry/internal/git"
+	"errandry/internal/scratch"
 )
 
 // What a worktree's folder holds beside the files. None of it is the agent's to write.
@@ -136,7 +137,7 @@ func (w *Worktree) Remove() error {
 }
 
 func (w *Worktree) erase() error {
-	return errors.Join(removeAll(w.Dir), removeAll(filepath.Join(w.folder, storeName)))
+	return errors.Join(scratch.RemoveAll(w.Dir), scratch.RemoveAll(filepath.Join(w.folder, storeName)))
 }
 
 // snapshot returns the user's present files as a tree, or the base if they are
