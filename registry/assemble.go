@@ -67,6 +67,7 @@ func Assemble(parts Parts) *Snapshot {
 	a.Libraries = append(slices.Clip(a.Libraries), builtin)
 	for _, library := range a.Libraries {
 		a.out.Problems = append(a.out.Problems, library.Problems...)
+		a.out.misfits = append(a.out.misfits, library.misfits...)
 	}
 	a.placeExecutors()
 	a.placeActions()

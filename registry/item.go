@@ -14,6 +14,7 @@ import (
 // item is one manifest, with what became of it.
 type item struct {
 	Manifest
+	stem        string
 	frontMatter []byte
 	action      *Action
 	executor    *Executor
@@ -40,7 +41,7 @@ func (s *scanner) item(dir, stem string) *item {
 	if stem == capabilityStem {
 		skill = find(skillFile)
 	}
-	it := &item{Manifest: Manifest{
+	it := &item{stem: stem, Manifest: Manifest{
 		Name: filepath.Base(dir), Source: s.source, Dir: dir, File: cmp.Or(long, short, skill),
 		Marketplace: find(MarketplaceMarker) != "",
 	}}
@@ -57,12 +58,12 @@ func (s *scanner) item(dir, stem string) *item {
 	if long != "" && short != "" && !bytes.Equal(it.text, s.read(it, short)) {
 		it.warnings = append(it.warnings, Problem{Name: it.Name, File: short, Message: "this file is ignored, since " + filepath.Base(long) + " is beside it", Hint: "keep one of them"})
 	}
-	s.parse(it, stem)
+	s.parse(it)
 	return s.unlessKnown(it)
 }
 
-func (s *scanner) parse(it *item, stem string) {
-	known := s.known[it.File]
+func (s *scanner) parse(it *item) {
+	known, stem := s.known[it.File], it.stem
 	switch {
 	case it.err != nil:
 	case known != nil && known.err == nil && known.sameText(it):
@@ -110,7 +111,7 @@ func (s *scanner) hook(path string) []*item {
 	}
 	it := &item{Manifest: Manifest{Name: name, Source: s.source, File: path}}
 	it.text = s.read(it, path)
-	s.parse(it, "")
+	s.parse(it)
 	return []*item{s.unlessKnown(it)}
 }
 

@@ -62,6 +62,7 @@ func (a *assembly) admit(found *Executor) (_ *Executor, trusted bool) {
 	}
 	if err != nil {
 		a.report(&found.Manifest, err)
+		a.out.misfits = append(a.out.misfits, misfit{&found.Manifest, err})
 		return nil, false
 	}
 	if !found.Foreign() || len(found.Roles) == 0 && found.Adapter == Script {

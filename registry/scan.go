@@ -17,6 +17,8 @@ type Library struct {
 	Executors []*Executor
 	Hooks     []*Hook
 	Problems  []Problem
+
+	misfits []misfit
 }
 
 // Scan reads a folder that is laid out like .errandry, or that is one block,
@@ -36,6 +38,9 @@ func collect(items []*item) *Library {
 		switch {
 		case it.err != nil:
 			library.Problems = append(library.Problems, it.problem(it.err))
+			if it.stem == executorStem {
+				library.misfits = append(library.misfits, misfit{&it.Manifest, it.err})
+			}
 		case it.action != nil:
 			library.Actions = append(library.Actions, it.action)
 		case it.executor != nil:

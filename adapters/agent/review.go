@@ -112,16 +112,23 @@ func (s *Selection) add(ctx context.Context, scope *adapters.Scope, id string) e
 	return nil
 }
 
+// Tasks returns the start of the id of each session's latest task.
+func (s *Selection) Tasks() (ids []string) {
+	for _, session := range s.sessions {
+		ids = append(ids, fmt.Sprintf("%.8s", session.Task))
+	}
+	return ids
+}
+
 // Consent shows the diffs, and is bound to them. Where a task was cut off before
 // git had looked, nothing can be shown yet, and the block asks once it has.
 func (s *Selection) Consent(scope *adapters.Scope) adapters.Consent {
 	var detail strings.Builder
-	var tasks []string
-	version, files, known := sha256.New(), 0, true
+	tasks, version, files, known := s.Tasks(), sha256.New(), 0, true
 	for _, session := range s.sessions {
 		_, _ = fmt.Fprintln(version, session.id, session.Hash)
 		fmt.Fprintf(&detail, "# task %s\n%s", session.Task, session.Preview)
-		tasks, files = append(tasks, session.Task[:min(len(session.Task), 8)]), files+len(session.Changes.Files)+session.Changes.More
+		files += len(session.Changes.Files) + session.Changes.More
 		known = known && session.Changes.State != stateWorking
 	}
 	what := fmt.Sprintf("the changes to %s of %s %s", english.Plural(files, "file", ""), english.PluralWord(len(tasks), "task", ""), strings.Join(tasks, ", "))

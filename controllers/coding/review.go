@@ -2,6 +2,7 @@ package coding
 
 import (
 	"context"
+	"strings"
 
 	"errandry/adapters"
 	"errandry/adapters/agent"
@@ -16,6 +17,7 @@ func PlanReview(ctx context.Context, scope *adapters.Scope, plan *tasks.Plan) er
 		return err
 	}
 	plan.Consent, plan.Worker, plan.Need = selection.Consent(scope), selection.Worker, ""
+	plan.Label += " " + strings.Join(selection.Tasks(), ", ")
 	if plan.Operation.Name == agent.ApplyChanges {
 		plan.Lock = agent.WorkspaceLock(scope)
 	}
