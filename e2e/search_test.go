@@ -93,6 +93,7 @@ func TestSearchProviders(t *testing.T) {
 		contains(t, said(client.Try("search", args{"query": "redirect", "source": name})), "follow no redirect")
 		equal(t, client.Try("search", args{"query": "hang", "source": "hasty-" + name}).Code(), "timeout")
 	}
+	contains(t, said(client.Try("search", args{"query": "rate", "source": "searxng"})), "pass_ip")
 	lacks(t, bed.Read(bed.Home+"/daemon.log"), searchKey)
 }
 

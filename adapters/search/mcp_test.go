@@ -37,7 +37,11 @@ func TestAServersWordsCountForMoreThanItsErrorFlag(t *testing.T) {
 		{text: "429 Too Many Requests", isError: true}:                  fault.RateLimited,
 		{text: "Invalid API key", isError: true}:                        BadKey,
 		{text: `{"error":{"url":"https://a.example/"}}`, isError: true}: fault.Unavailable,
-		{text: "Here is a poem instead."}:                               BadReply,
+
+		{text: `429 {"meta":{"rate_limit":1,"quota_limit":2000},"code":"RATE_LIMITED"}`, isError: true}:  fault.RateLimited,
+		{text: `429 {"meta":{"rate_limit":1,"quota_limit":2000},"code":"QUOTA_LIMITED"}`, isError: true}: QuotaSpent,
+
+		{text: "Here is a poem instead."}: BadReply,
 	} {
 		_, err := mcpTool{upstreams: v}.Search(t.Context(), Query{Text: "otter", Limit: 5})
 		if (err != nil || want != "") && !fault.Is(err, want) {

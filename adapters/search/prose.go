@@ -107,6 +107,8 @@ func saysNothingMatched(said string) bool {
 // meaningOf guesses a failure's cause from its wording.
 func meaningOf(said string) fault.Code {
 	switch {
+	case mentions(said, "rate_limited"): // Brave's, whose details also count the quota
+		return fault.RateLimited
 	case mentions(said, "quota", "credits", "usage limit", "usage_limit", "monthly", "payment required"):
 		return QuotaSpent
 	case mentions(said, "rate limit", "rate_limit", "too many requests"):

@@ -79,6 +79,7 @@ func searxng() provider {
 			}
 			return code, lenient[struct{ Error string }](reply).Error
 		},
+		limitFix: "it admits only browsers, so add this machine to pass_ip in its limiter.toml, or turn server.limiter off",
 	}
 }
 

@@ -31,6 +31,8 @@ type provider struct {
 	pages      func(reply []byte) ([]Hit, error)
 	// refusal reads a failed reply. It gives no code where HTTP's usual meaning holds.
 	refusal func(status int, reply []byte) (code fault.Code, said string)
+	// limitFix is set where waiting does not end a rate limit.
+	limitFix string
 }
 
 // web is a provider at an address, with a key.
@@ -123,6 +125,9 @@ func (w web) refused(response *http.Response, reply []byte) error {
 	seen := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, said))
 	if wait := response.Header.Get("Retry-After"); wait != "" {
 		seen += ", Retry-After " + wait
+	}
+	if code == fault.RateLimited && w.limitFix != "" {
+		return fault.New(code, "its limiter refused the request (%s); %s", seen, w.limitFix)
 	}
 	return failure(code, seen)
 }
