@@ -6,8 +6,13 @@ import (
 	"fmt"
 	"image"
 	"image/jpeg"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -239,8 +244,32 @@ func TestVisionCameraAdd(t *testing.T) {
 	equal(t, strings.HasPrefix(v.Read(path), mine), true)
 	lacks(t, v.Read(path), visionPassword)
 	contains(t, v.Try(add...).Stderr, "already sets door")
+	add[2] = "yard"
+	contains(t, v.Try(append(add, "--api-key", "sk-other")...).Stderr, "share one model")
 	equal(t, v.dispatch(nil).State(), "awaiting_approval")
 	contains(t, v.Try("doctor").Stdout, "sends frames of 320×180", "gives verdicts")
+}
+
+func TestVisionCameraAddSaysWhatIsWrong(t *testing.T) {
+	bed := newBed(t)
+	login := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>Log in</html>") })
+	page, selfSigned := httptest.NewServer(login), httptest.NewUnstartedServer(login)
+	selfSigned.Config.ErrorLog = log.New(io.Discard, "", 0)
+	selfSigned.StartTLS()
+	t.Cleanup(page.Close)
+	t.Cleanup(selfSigned.Close)
+	for source, want := range map[string]string{
+		page.URL:       "not the page that shows it",
+		selfSigned.URL: "a certificate that this machine trusts",
+		// The password is the whole of what comes before the last @.
+		strings.Replace(page.URL, "//", "//admin:p@", 1) + "/word@camera.example": "special characters",
+	} {
+		contains(t, bed.Try("camera", "add", "door", source).Stderr, want)
+	}
+	if runtime.GOOS == "linux" {
+		contains(t, bed.Try("camera", "add", "desk", "screen").Stderr, "DISPLAY is not set")
+	}
+	equal(t, bed.Read(bed.Home+"/config.yaml"), "")
 }
 
 func TestVisionKeyNeverTravelsInTheClear(t *testing.T) {

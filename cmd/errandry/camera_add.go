@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -131,7 +130,8 @@ func (s *cameraSetup) chooseSource(ctx context.Context, env environ.Env) (err er
 // chooseModel adds a model to the file, unless it has one or there is none to be found.
 func (s *cameraSetup) chooseModel(ctx context.Context, env environ.Env, file *configFile) error {
 	if current := file.config.Vision; current.Model != "" {
-		if cmp.Or(s.model.BaseURL, current.BaseURL) != current.BaseURL || cmp.Or(s.model.Model, current.Model) != current.Model {
+		differs := func(given, set string) bool { return given != "" && given != set }
+		if differs(s.model.BaseURL, current.BaseURL) || differs(s.model.Model, current.Model) || differs(s.model.APIKey, current.APIKey) {
 			return fault.New(fault.Conflict, "all cameras share one model, and %s is set up already; change it in %s", current.Model, file.path)
 		}
 		return nil

@@ -51,15 +51,20 @@ func playFile(env environ.Env, path string) func(context.Context, sink) error {
 	}
 }
 
-func screen(env environ.Env) ffmpeg {
+func screen(env environ.Env) func(context.Context, sink) error {
 	rate := fmt.Sprint(fastestRate)
 	switch runtime.GOOS {
 	case "darwin":
-		return ffmpeg{env: env, input: []string{"-f", "avfoundation", "-framerate", rate, "-i", "Capture screen 0:none"}}
+		return ffmpeg{env: env, input: []string{"-f", "avfoundation", "-framerate", rate, "-i", "Capture screen 0:none"}}.read
 	case "windows":
-		return ffmpeg{env: env, input: []string{"-f", "gdigrab", "-framerate", rate, "-i", "desktop"}}
+		return ffmpeg{env: env, input: []string{"-f", "gdigrab", "-framerate", rate, "-i", "desktop"}}.read
 	}
-	return ffmpeg{env: env, input: []string{"-f", "x11grab", "-framerate", rate, "-probesize", "32", "-i", env["DISPLAY"]}}
+	if env["DISPLAY"] == "" {
+		return func(context.Context, sink) error {
+			return fault.New(fault.InvalidConfig, "there is no screen, since DISPLAY is not set; start the client in an X11 session, and have it pass DISPLAY on")
+		}
+	}
+	return ffmpeg{env: env, input: []string{"-f", "x11grab", "-framerate", rate, "-probesize", "32", "-i", env["DISPLAY"]}}.read
 }
 
 func (f ffmpeg) read(ctx context.Context, out sink) error {

@@ -37,7 +37,7 @@ type Frame struct {
 func Decode(data []byte, at time.Time) (*Frame, error) {
 	header, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil || header.Width == 0 || header.Height == 0 {
-		return nil, fault.New(fault.Unavailable, "the camera sent something that is not a JPEG or PNG picture")
+		return nil, fault.New(fault.Unavailable, "the camera sent something that is not a JPEG or PNG picture; check that its source is the picture or the stream itself, not the page that shows it")
 	}
 	if int64(header.Width)*int64(header.Height) > maxPixels {
 		return nil, errTooLarge

@@ -2,6 +2,8 @@ package capture
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -29,7 +31,7 @@ func newWebCamera(address *url.URL) *webCamera {
 	c := &webCamera{address: bare.String(), login: address.User, transport: &http.Transport{}}
 	c.client = &http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.URL.Hostname() != bare.Hostname() || len(via) > 5 {
-			return fault.New(fault.InvalidConfig, "it redirects to %s; if that is the camera, make it the source", registry.HostOf(next.URL.String()))
+			return fault.New(fault.InvalidConfig, "the camera redirects to %s; if that is the camera, make it the source", registry.HostOf(next.URL.String()))
 		}
 		return nil
 	}}
@@ -60,11 +62,7 @@ func (c *webCamera) fetch(ctx context.Context, out sink) error {
 	}
 	response, err := c.client.Do(request)
 	if err != nil {
-		code := fault.Unavailable
-		if Hopeless(err) {
-			code = fault.InvalidConfig
-		}
-		return fault.New(code, "the camera at %s cannot be reached: %w", registry.HostOf(c.address), endpoint.Cause(err))
+		return c.unreachable(endpoint.Cause(err))
 	}
 	defer response.Body.Close()
 
@@ -80,6 +78,17 @@ func (c *webCamera) fetch(ctx context.Context, out sink) error {
 		return readParts(response.Body, out)
 	}
 	return readPicture(response.Body, response.ContentLength, out)
+}
+
+func (c *webCamera) unreachable(cause error) error {
+	if Hopeless(cause) {
+		return cause
+	}
+	fix := "check its address, and that it is on"
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted {
+		fix = "give it a certificate that this machine trusts, or use its RTSP or HTTP address"
+	}
+	return fault.New(fault.Unavailable, "the camera at %s cannot be reached: %w; %s", registry.HostOf(c.address), cause, fix)
 }
 
 func offersBasic(response *http.Response) bool {

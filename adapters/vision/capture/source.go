@@ -59,7 +59,7 @@ func NewSource(camera registry.Camera, env environ.Env) (*Source, error) {
 	case strings.Contains(camera.Source, "://"):
 		err = s.overNetwork(env)
 	case strings.EqualFold(camera.Source, "screen"):
-		s.read, s.sensor, s.key = screen(env).read, false, s.key+env["DISPLAY"]
+		s.read, s.sensor, s.key = screen(env), false, s.key+env["DISPLAY"]
 	case isDevice:
 		s.read = device(env, name)
 	case strings.HasPrefix(camera.Source, "/dev/"):
@@ -75,10 +75,14 @@ func NewSource(camera registry.Camera, env environ.Env) (*Source, error) {
 var errUnknownSource = fault.New(fault.InvalidConfig,
 	"a camera's source must be an http://, https://, rtsp:// or rtsps:// address, /dev/videoN, device:NAME, screen, or the absolute path of a video")
 
+// strayAt finds an @ beyond the host. A password that holds a /, ? or # leaves
+// one there, and a piece of that password would be looked up as the host.
+var strayAt = regexp.MustCompile(`://.*[/?#].*@`)
+
 func (s *Source) overNetwork(env environ.Env) error {
 	address, err := url.Parse(s.camera.Source)
-	if err != nil || address.Host == "" {
-		return fault.New(fault.InvalidConfig, "the camera's address is not valid; if its password has special characters, give username and password as keys of their own")
+	if err != nil || address.Host == "" || strayAt.MatchString(s.camera.Source) {
+		return fault.New(fault.InvalidConfig, "the camera's address is not valid; if its password has special characters, give username and password on their own, and write any @ after the host as %%40")
 	}
 	if s.camera.Username != "" || s.camera.Password != "" {
 		user := s.camera.Username

@@ -71,7 +71,7 @@ func (j *Judge) refusal(response *http.Response, body []byte) *Failure {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return failure(fault.InvalidConfig, "the model's server refused the key (%s); check vision.api_key", said).final()
 	case status == http.StatusNotFound || status < http.StatusBadRequest:
-		return failure(fault.InvalidConfig, "the model is not at that address (%s); check vision.base_url and vision.model", said).final()
+		return failure(fault.InvalidConfig, "the model is not at that address (%s); check vision.model, and vision.base_url, which mostly ends in /v1", said).final()
 	case status == http.StatusTooManyRequests:
 		f = failure(fault.RateLimited, "the model's server is limiting calls (%s); lower vision.calls_per_minute", said)
 	default:
