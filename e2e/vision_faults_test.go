@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,7 +135,7 @@ func TestVisionNotifies(t *testing.T) {
 			v.model.Misbehave(studio.Says(`{"hit":true,"observation":"<b>$(id)</b> \\n <!here>"}`))
 
 			task := v.watch(args{"urgent": true, "duration_seconds": 4})
-			equal(t, task.Get("alerts_to").Str, "this task's events; the desktop; the webhook at "+webhook.URL)
+			equal(t, task.Get("alerts_to").Str, "the task's events; the desktop; the webhook at "+webhook.URL)
 			equal(t, v.client.Expect(task, "completed").Get("result.ended").Str, "expired")
 			testbed.Eventually(t, "all three notices have gone both ways", func() bool {
 				mu.Lock()
@@ -144,6 +145,23 @@ func TestVisionNotifies(t *testing.T) {
 			contains(t, posts, want, "Monitor the camera", "Stopped watching")
 			contains(t, v.Read("shown"), "Approval needed", `--urgency=critical|--|Alert: door: a parcel is there|&lt;b&gt;$(id)&lt;/b&gt; \\n &lt;!here&gt;|`)
 		})
+	}
+}
+
+func TestVisionWebhookHonoursRetryAfter(t *testing.T) {
+	posts := make(chan time.Time, 100)
+	var count atomic.Int32
+	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if posts <- time.Now(); count.Add(1) == 1 {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}))
+	t.Cleanup(webhook.Close)
+	newVisionBed(t, "", fmt.Sprintf("notify: {webhook: %s, format: slack}", webhook.URL)).dispatch(nil)
+	testbed.Eventually(t, "the notice is sent again", func() bool { return count.Load() == 2 })
+	if first := <-posts; (<-posts).Sub(first) < time.Second {
+		t.Fatal("the retry came before Retry-After")
 	}
 }
 

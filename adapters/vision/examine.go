@@ -13,6 +13,7 @@ import (
 	"errandry/adapters/vision/judge"
 	"errandry/internal/environ"
 	"errandry/internal/fault"
+	"errandry/internal/notify"
 	"errandry/registry"
 )
 
@@ -36,7 +37,17 @@ func (a *Adapter) Examine(ctx context.Context, scope *adapters.Scope) []adapters
 	}
 	findings[len(names)] = examineModel(ctx, config.Vision, scope.Env)
 	looks.Wait()
-	return findings
+	return append(findings, examineNotify(config.Notify, scope.Env))
+}
+
+// examineNotify sends nothing. It finds the settings that would keep a monitor from starting.
+func examineNotify(config registry.Notify, env environ.Env) adapters.Finding {
+	destinations, err := notify.Destinations(env, config)
+	found := finding("alerts", "notify", err)
+	if err == nil {
+		found.Detail = "go to " + destinations
+	}
+	return found
 }
 
 func examineModel(ctx context.Context, model registry.VisionModel, env environ.Env) adapters.Finding {

@@ -86,11 +86,10 @@ func (c Controller) Plan(_ context.Context, scope *adapters.Scope, request tasks
 	if err != nil {
 		return nil, err
 	}
-	destinations, err := notify.Destinations(scope.Env, config.Notify)
+	alertsTo, err := notify.Destinations(scope.Env, config.Notify)
 	if err != nil {
 		return nil, err
 	}
-	alertsTo := strings.Join(append([]string{"this task's events"}, destinations...), "; ")
 	ends := time.Duration(input.Seconds*float64(time.Second)).String() + " after it starts"
 	if input.Once {
 		ends += ", or at the first alert"

@@ -5,6 +5,7 @@ package notify
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,7 +30,7 @@ const (
 	// inFlight bounds the deliveries under way. Approvals may take only a few
 	// of them, so that a flood of dispatches cannot crowd out an alert.
 	inFlight, approvalsInFlight = 64, 8
-	deliveryLimit               = 30 * time.Second
+	deliveryLimit               = 2 * time.Minute
 	flushLimit                  = 2 * time.Second
 )
 
@@ -51,11 +52,13 @@ func New() *Notifier {
 	return &Notifier{ctx: ctx, stop: stop, slots: make(chan struct{}, inFlight)}
 }
 
-// Destinations says in words where a notice would go from this environment.
-func Destinations(env environ.Env, config registry.Notify) (places []string, err error) {
-	if config, err = config.Resolve(env); err != nil {
-		return nil, err
+// Destinations says in words where a task's alert would go from this environment.
+func Destinations(env environ.Env, config registry.Notify) (string, error) {
+	config, err := config.Resolve(env)
+	if err != nil {
+		return "", err
 	}
+	places := []string{"the task's events"}
 	if wantsDesktop(config) {
 		if _, err := env.LookPath(desktopProgram()); err != nil {
 			places = append(places, "not the desktop, since "+desktopProgram()+" is not installed")
@@ -66,7 +69,7 @@ func Destinations(env environ.Env, config registry.Notify) (places []string, err
 	if config.Webhook != "" {
 		places = append(places, "the webhook at "+registry.HostOf(config.Webhook))
 	}
-	return places, nil
+	return strings.Join(places, "; "), nil
 }
 
 func wantsDesktop(config registry.Notify) bool { return config.Desktop == nil || *config.Desktop }

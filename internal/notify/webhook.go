@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/cenkalti/backoff/v5"
@@ -39,9 +40,12 @@ func post(ctx context.Context, env environ.Env, config registry.Notify, message 
 			return none, nil
 		case status < http.StatusTooManyRequests:
 			return none, backoff.Permanent(fmt.Errorf("HTTP %d", status))
-		default:
-			return none, fmt.Errorf("HTTP %d", status)
 		}
+		err = fmt.Errorf("HTTP %d", response.StatusCode)
+		if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 { // Slack's way to slow a sender
+			err = fmt.Errorf("%w, %w", err, backoff.RetryAfter(seconds))
+		}
+		return none, err
 	}, backoff.WithMaxTries(6))
 	if err != nil {
 		return fmt.Errorf("the webhook failed: %w", err)
