@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -30,6 +31,9 @@ func TestInstallEveryClient(t *testing.T) {
 		entry := gjson.Get(bed.Read(filepath.Join(bed.UserHome, place[0])), place[1]+".errandry")
 		equal(t, entry.Get("[command,args.0,env.PATH]|@ugly").Raw, fmt.Sprintf(`[%q,"mcp",%q]`, bed.Binary, bed.Env["PATH"]))
 	}
+	contains(t, bed.Read(bed.UserHome+"/.cursor/mcp.json"), `"type": "stdio"`)
+	bed.Config("search: {web: {transport: brave, api_key: '${BRAVE_KEY}'}}")
+	contains(t, bed.Run("install", "gemini", "--yes").Stdout, `"BRAVE_KEY": "${BRAVE_KEY}"`)
 	contains(t, bed.Run("uninstall", "--yes").Stdout, "cursor: done", "vscode: done")
 	lacks(t, bed.Read(bed.UserHome+"/.claude.json"), "errandry")
 
@@ -114,13 +118,13 @@ func TestDoctor(t *testing.T) {
 	contains(t, bed.Run("doctor").Stdout, "brave answered a test query", "1 in use", "Everything that is set up works")
 
 	bed.Stop()
-	bed.Config(working + "  gone: {command: no-such-program, allow: {client: [a]}}\n")
+	bed.Config(strings.Replace(working, "${SEARCH_KEY}", "${NOT_SET}", 1) + "  gone: {command: no-such-program, allow: {client: [a]}}\n")
 	bed.Write(".errandry/actionblocks/broken/actionblock.yaml", "name: [")
 	bed.Write(bed.UserHome+"/.cursor/mcp.json", `{"mcpServers": {"errandry": {"command": "/moved/errandry"}}}`)
 	outcome := bed.Try("doctor", "--json")
 	equal(t, outcome.Code, 1)
 	failures := outcome.Get(`findings.#(ok==false)#|#(optional!=~true)#`)
-	equal(t, failures.Get("#.kind|@ugly").Raw, `["upstream","set-up","client"]`)
+	equal(t, failures.Get("#.kind|@ugly").Raw, `["provider","upstream","set-up","client"]`)
 	contains(t, failures.Raw, "add its folder to the client's PATH", "actionblock.yaml", "errandry install cursor")
 }
 
@@ -134,9 +138,11 @@ func TestDoctorStartsCamerasModelsAgentsAndRuntimes(t *testing.T) {
 	kinds := func(ok bool) string {
 		return v.Try("doctor", "--json").Get(fmt.Sprintf(`findings.#(ok==%t)#.[kind,name]|@ugly`, ok)).Raw
 	}
-	contains(t, kinds(true), `["camera","door"]`, `["vision model","scripted"]`, `["agent","codex"]`, `["runtime","node"]`)
+	contains(t, kinds(true), `["camera","door"]`, `["vision model","scripted"]`, `["alerts","notify"]`, `["agent","codex"]`, `["runtime","node"]`)
 
+	v.Stop()
+	v.configure(v.camera.Stream, "", "notify: {webhook: '${NOT_SET}'}")
 	v.camera.Show(nil)
 	v.model.Misbehave(studio.Refuses(401, "{}", ""))
-	contains(t, kinds(false), `["camera","door"]`, `["vision model","scripted"]`)
+	contains(t, kinds(false), `["camera","door"]`, `["vision model","scripted"]`, `["alerts","notify"]`)
 }

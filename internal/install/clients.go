@@ -29,9 +29,10 @@ type Client struct {
 	format      format
 
 	// How it spells an entry. One with no urlKey takes only commands.
-	typed              bool
+	typed              []string // the transports that it wants named under type
 	urlKey, headersKey string
 	passKey            string // lists the variables to pass on, if it withholds the rest
+	passInEnv          bool   // it withholds what looks like a key, unless env refers to it
 }
 
 func clients(env environ.Env) []Client {
@@ -46,11 +47,11 @@ func clients(env environ.Env) []Client {
 			desktop = filepath.Join(local, found[0])
 		}
 	}
-	usual := jsonFile{"mcpServers"}
+	usual, both := jsonFile{"mcpServers"}, []string{"stdio", "http"}
 	return []Client{{
 		Name: "claude-code", File: filepath.Join(cmp.Or(env["CLAUDE_CONFIG_DIR"], home), ".claude.json"), projectFile: ".mcp.json",
 		program: "claude", folder: filepath.Join(home, ".claude"),
-		format: usual, typed: true, urlKey: "url", headersKey: "headers",
+		format: usual, typed: both, urlKey: "url", headersKey: "headers",
 	}, {
 		Name: "claude-desktop", File: filepath.Join(desktop, "claude_desktop_config.json"),
 		program: "claude-desktop", folder: desktop,
@@ -62,15 +63,15 @@ func clients(env environ.Env) []Client {
 	}, {
 		Name: "cursor", File: filepath.Join(home, ".cursor", "mcp.json"), projectFile: ".cursor/mcp.json",
 		program: "cursor", folder: filepath.Join(home, ".cursor"),
-		format: usual, urlKey: "url", headersKey: "headers",
+		format: usual, typed: []string{"stdio"}, urlKey: "url", headersKey: "headers",
 	}, {
 		Name: "vscode", File: filepath.Join(settings, "Code", "User", "mcp.json"), projectFile: ".vscode/mcp.json",
 		program: "code", folder: filepath.Join(settings, "Code"),
-		format: jsonFile{"servers"}, typed: true, urlKey: "url", headersKey: "headers",
+		format: jsonFile{"servers"}, typed: both, urlKey: "url", headersKey: "headers",
 	}, {
 		Name: "gemini", File: filepath.Join(gemini, "settings.json"), projectFile: ".gemini/settings.json",
 		program: "gemini", folder: gemini,
-		format: usual, urlKey: "httpUrl", headersKey: "headers",
+		format: usual, urlKey: "httpUrl", headersKey: "headers", passInEnv: true,
 	}}
 }
 

@@ -67,7 +67,7 @@ func (c Client) spell(entry *Entry, old object) (object, error) {
 		stale, kind = append(stale, "command", "args", "env", c.passKey, "cwd"), "http"
 	}
 	maps.DeleteFunc(fields, func(key string, _ any) bool { return slices.Contains(stale, key) })
-	if c.typed {
+	if slices.Contains(c.typed, kind) {
 		fields["type"] = kind
 	}
 	if entry.URL != "" {
@@ -78,7 +78,14 @@ func (c Client) spell(entry *Entry, old object) (object, error) {
 	for i, arg := range entry.Args {
 		args[i] = arg
 	}
-	fields["command"], fields["args"], fields["env"] = entry.Command, args, overlay(old["env"], entry.Env)
+	env := overlay(old["env"], entry.Env)
+	for _, name := range entry.Pass {
+		// A variable that is not set arrives empty, which the desktop's must not.
+		if c.passInEnv && env[name] == nil && !slices.Contains(environ.Desktop, name) {
+			env[name] = "${" + name + "}"
+		}
+	}
+	fields["command"], fields["args"], fields["env"] = entry.Command, args, env
 	if c.passKey != "" && len(entry.Pass) > 0 {
 		fields[c.passKey] = union(old[c.passKey], entry.Pass)
 	}

@@ -105,7 +105,8 @@ func (c Client) Preview(entry *Entry) (string, error) {
 		return "", err
 	}
 	diff, err := udiff.ToUnified(c.File, c.File, string(before), udiff.Lines(string(before), string(after)), 0)
-	secrets := regexp.MustCompile(`(?i)(Bearer |(?:key|token|secret|password)"?\s*[:=]\s*["'])[^"'\s]+`)
+	// A ${VAR} only names a secret, and is shown.
+	secrets := regexp.MustCompile(`(?i)(Bearer |(?:key|token|secret|password)"?\s*[:=]\s*["'])(?:[^"'\s$]|\$[^{])[^"'\s]*`)
 	return secrets.ReplaceAllString(diff, "${1}…"), err
 }
 
