@@ -20,7 +20,7 @@ import (
 // suites holds each suite by name.
 var suites = map[string]func(*bench){
 	"core": core, "blocks": blocks, "coding": coding, "vision": visionSuite, "vision-model": realModel,
-	"search": searchSuite, "page": pageSuite, "team": team,
+	"interfaces": interfaces, "search": searchSuite, "page": pageSuite, "team": team,
 }
 
 // peers holds the bare servers that this program can act as, by name.
