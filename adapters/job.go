@@ -81,6 +81,8 @@ type Consent struct {
 	Summary  string `json:"summary"`          // one line
 	Detail   string `json:"detail,omitempty"` // the exact command, inputs or diff
 	Origin   string `json:"origin,omitempty"` // where the code came from
+	// Input, if set, is shown after the summary and after the detail.
+	Input json.RawMessage `json:"-"`
 	// Subject is what `always` remembers. Without one, `always` is not offered.
 	Subject string `json:"subject,omitempty"`
 	// Version digests whatever could change between the decision and the start.

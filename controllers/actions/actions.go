@@ -91,9 +91,7 @@ func (c *Controller) Plan(ctx context.Context, scope *adapters.Scope, request ta
 	if action.Source != registry.Builtin {
 		return plan, planScript(scope.Snapshot, plan)
 	}
-	if plan.Consent.Required = !unasked(plan.Operation, true); plan.Consent.Required || !plan.Operation.ReadOnly {
-		plan.Consent.Summary, plan.Consent.Origin, plan.Consent.Detail = "Run "+action.Name, action.Origin(), describeInput(plan.Input)
-	}
+	plan.Consent = adapters.Consent{Required: !unasked(plan.Operation, true), Origin: action.Origin(), Input: plan.Input}
 	if refine := c.refiners[action.Name]; refine != nil {
 		if err := validate(plan, plan.Operation.Input, plan.Input); err != nil {
 			return nil, err

@@ -1,7 +1,6 @@
 package actions
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,9 +12,7 @@ import (
 
 	"errandry/adapters"
 	"errandry/internal/fault"
-	"errandry/internal/plainjson"
 	"errandry/internal/sandbox"
-	"errandry/internal/scrub"
 	"errandry/registry"
 )
 
@@ -34,11 +31,7 @@ func consent(snapshot *registry.Snapshot, program *registry.Program, op registry
 		return adapters.Consent{}, nil // it is never shown, not even as a repeat, so its files need no digest
 	}
 	consent, err := describe(snapshot, program, op)
-	consent.Required = required
-	if !bytes.Equal(input, []byte("{}")) {
-		consent.Summary += " with " + scrub.Clip(string(legible(input)), 200)
-	}
-	consent.Detail += describeInput(input)
+	consent.Required, consent.Input = required, input
 	return consent, err
 }
 
@@ -74,35 +67,6 @@ func describe(snapshot *registry.Snapshot, program *registry.Program, op registr
 		Summary: fmt.Sprintf("Run %s %s", action.Type, action.Name), Detail: detail.String(),
 		Origin: strings.Join(origins, "; "), Subject: action.ID(), Version: version,
 	}, err
-}
-
-func describeInput(input json.RawMessage) string {
-	input = legible(input)
-	var indented bytes.Buffer
-	// Indenting a deeply nested input would multiply its size.
-	if len(input) > 4<<10 || json.Indent(&indented, input, "", "  ") != nil {
-		return "Input: " + string(input)
-	}
-	return "Input: " + indented.String()
-}
-
-// legible undoes a client's escapes, so that a person reads "rm" where the
-// script will, however it was spelled. Order and numbers stay as they are.
-func legible(input json.RawMessage) json.RawMessage {
-	var out json.RawMessage
-	for {
-		start := bytes.IndexByte(input, '"')
-		if start < 0 {
-			return append(out, input...)
-		}
-		var text string
-		decoder := json.NewDecoder(bytes.NewReader(input[start:]))
-		if decoder.Decode(&text) != nil {
-			return append(out, input...)
-		}
-		plain, _ := plainjson.Marshal(text)
-		out, input = append(append(out, input[:start]...), plain...), input[start+int(decoder.InputOffset()):]
-	}
 }
 
 // facts are labelled lines. A value cannot start a line, so it cannot pose as another fact.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"iter"
 	"net/url"
 	"regexp"
 	"slices"
@@ -124,9 +125,7 @@ func (s *Secrets) Mask(text string) string {
 // keeps its order and spelling, unless it is a secret itself.
 func (s *Secrets) JSON(doc []byte) json.RawMessage {
 	out := make([]byte, 0, len(doc))
-	for len(doc) > 0 {
-		token := doc[:tokenLength(doc)]
-		doc = doc[len(token):]
+	for token := range Tokens(doc) {
 		text := string(token)
 		if token[0] == '"' && bytes.IndexByte(token, '\\') >= 0 {
 			_ = json.Unmarshal(token, &text) // the document is valid, so its strings are
@@ -139,6 +138,18 @@ func (s *Secrets) JSON(doc []byte) json.RawMessage {
 		out = append(out, token...)
 	}
 	return out
+}
+
+// Tokens cuts a valid document into its strings, literals and other bytes, as they are spelled.
+func Tokens(doc []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := doc; len(rest) > 0; {
+			token := rest[:tokenLength(rest)]
+			if rest = rest[len(token):]; !yield(token) {
+				return
+			}
+		}
+	}
 }
 
 // tokenLength measures the string, literal or punctuation that starts doc.

@@ -101,7 +101,7 @@ func granted(scope *adapters.Scope, consent adapters.Consent) bool {
 // ask adds a pending approval, and returns its id. The id holds the revision
 // that the change will have, so no two are alike.
 func (c *Change) ask(consent adapters.Consent, config *registry.Config) string {
-	t, now := c.Task, time.Now()
+	t, now, consent := c.Task, time.Now(), spelled(consent)
 	approval := Approval{
 		Consent: consent, ID: fmt.Sprintf("%s.%d", t.ID, t.Rev+1), MidRun: t.Holder != "",
 		Asked: now, Expires: now.Add(time.Duration(config.Approvals.Expires)),

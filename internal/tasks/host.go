@@ -87,6 +87,7 @@ func (r *run) Ask(ctx context.Context, consent adapters.Consent) error {
 	if granted(r.scope, consent) {
 		return nil
 	}
+	consent = spelled(consent)
 	consent.Summary, consent.Detail = r.secrets.Mask(consent.Summary), r.secrets.Mask(consent.Detail)
 	var id string
 	err := r.update(func(c *Change) error {
@@ -166,7 +167,7 @@ func (r *run) CallTool(ctx context.Context, name string, args json.RawMessage) (
 		return nil, fault.New(fault.NotFound, "the user has not allowed a tool named %.64q", name)
 	}
 	if !tools[i].ReadOnly {
-		consent := adapters.Consent{Summary: "Let the agent call " + name + ", which may have effects", Detail: string(args), Origin: "MCP server " + tools[i].Server}
+		consent := adapters.Consent{Summary: "Let the agent call " + name, Detail: "The call may have effects.\n", Input: args, Origin: "MCP server " + tools[i].Server}
 		if err := r.Ask(ctx, consent); err != nil {
 			return nil, err
 		}

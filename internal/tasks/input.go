@@ -1,0 +1,40 @@
+package tasks
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"errandry/adapters"
+	"errandry/internal/plainjson"
+	"errandry/internal/scrub"
+)
+
+// spelled writes a consent's input into its words. An input can be large, so
+// this waits until someone is to be asked.
+func spelled(consent adapters.Consent) adapters.Consent {
+	if consent.Input == nil {
+		return consent
+	}
+	input := legible(consent.Input)
+	if string(input) != "{}" {
+		consent.Summary += " with " + scrub.Clip(string(input), 200)
+	}
+	// Indenting a deeply nested input would multiply its size.
+	if indented := new(bytes.Buffer); len(input) <= 4<<10 && json.Indent(indented, input, "", "  ") == nil {
+		input = indented.Bytes()
+	}
+	consent.Detail, consent.Input = consent.Detail+"Input: "+string(input), nil
+	return consent
+}
+
+// legible undoes a client's escapes, so that a person reads "rm" where the
+// script will, however it was spelled. Order and numbers stay as they are.
+func legible(input json.RawMessage) (out []byte) {
+	for token := range scrub.Tokens(input) {
+		if text := ""; bytes.IndexByte(token, '\\') >= 0 && json.Unmarshal(token, &text) == nil {
+			token, _ = plainjson.Marshal(text)
+		}
+		out = append(out, token...)
+	}
+	return out
+}
