@@ -16,6 +16,7 @@ import (
 	"errandry/adapters/agent"
 	"errandry/internal/fault"
 	"errandry/internal/proc"
+	"errandry/internal/scrub"
 )
 
 // answerWithin bounds each call that does not wait for the model.
@@ -26,7 +27,7 @@ type process struct {
 	name   string
 	conn   *sdk.Connection
 	can    sdk.AgentCapabilities
-	stderr agent.Tail
+	stderr scrub.Tail
 	stop   func() // returns once its whole tree is gone
 }
 

@@ -12,6 +12,7 @@ import (
 	"errandry/internal/fault"
 	"errandry/internal/git"
 	"errandry/internal/plainjson"
+	"errandry/internal/scrub"
 	"errandry/internal/worktree"
 )
 
@@ -43,7 +44,7 @@ func (r *run) step(ctx context.Context, name string, confined bool) (*checks, er
 		return nil, nil
 	}
 	r.Doing("running " + name)
-	var log Tail
+	var log scrub.Tail
 	output, err := r.Job.RunBlock(ctx, adapters.Block{Name: "block:" + name, Dir: r.Dir, Confined: confined, Log: &log})
 	if output != nil { // test runners report on standard output, which is a block's result
 		doc, _ := plainjson.Marshal(output)

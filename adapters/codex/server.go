@@ -14,6 +14,7 @@ import (
 
 	"errandry/adapters/agent"
 	"errandry/internal/proc"
+	"errandry/internal/scrub"
 )
 
 // keptWarm is how many conversations a server keeps ready for a follow-up.
@@ -50,7 +51,7 @@ func startServer(launch agent.Launch) *server {
 
 func (s *server) serve() {
 	defer close(s.gone)
-	var stderr agent.Tail
+	var stderr scrub.Tail
 	s.cmd.Stderr = &stderr
 	in, inErr := s.cmd.StdinPipe()
 	out, outErr := s.cmd.StdoutPipe()

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"io"
 	"regexp"
-	"strings"
 	"sync"
 
 	"errandry/internal/fault"
+	"errandry/internal/scrub"
 )
 
 // MaxResult is the size of the largest result.
@@ -27,8 +27,7 @@ type output struct {
 	marker   []byte
 	function bool // the marker was seen, so standard output is log
 	result   []byte
-	tail     []byte // the end of standard error
-	clipped  bool
+	tail     scrub.Tail // of standard error
 }
 
 type writerFunc func(piece []byte)
@@ -42,7 +41,9 @@ func (o *output) attach(log io.Writer, marker string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.log, o.marker = log, []byte(marker)
-	o.emit(o.tail)
+	if early := o.tail.Last(tailSize); early != "" {
+		o.emit([]byte(early + "\n"))
+	}
 }
 
 func (o *output) emit(piece []byte) {
@@ -75,18 +76,13 @@ func (o *output) stderr(piece []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.emit(piece)
-	if o.tail = append(o.tail, piece...); len(o.tail) > tailSize {
-		o.tail, o.clipped = o.tail[:copy(o.tail, o.tail[len(o.tail)-tailSize:])], true
-	}
+	_, _ = o.tail.Write(piece)
 }
 
 // lastWords quotes the end of the log, for the message of a failure.
 func (o *output) lastWords(sandboxed bool) string {
-	words := string(o.tail)
-	if o.clipped { // the cut could have left half of a secret, which would not be masked
-		_, words, _ = strings.Cut(words, "\n")
-	}
-	if words = strings.TrimSpace(words); words == "" {
+	words := o.tail.Last(tailSize)
+	if words == "" {
 		return "; `output` with stream log shows what it logged"
 	}
 	if sandboxed && regexp.MustCompile(`(?i)permission denied|not permitted|EACCES|EAI_AGAIN|name resolution|could not resolve`).MatchString(words) {
