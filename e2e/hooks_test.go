@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"errandry/internal/studio"
 	"errandry/internal/testbed"
 )
 
@@ -118,6 +119,9 @@ func TestHooksSeeCommitsAndPushes(t *testing.T) {
 	catchUp()
 	equal(t, hooksRuns(t, bed, client, "commit", 2)[1].Get("result.params.hookInput.text").Str, "Release")
 	hooksRuns(t, bed, client, "push", 1)
+
+	blocksShell(t, bed, "touch b; git add b; git commit -qm Mailed; git format-patch -1 --stdout >../mail; git checkout -q main; git am -q ../mail")
+	equal(t, hooksRuns(t, bed, client, "commit", 4)[2].Get("result.params.hookInput.text").Str, "Mailed")
 }
 
 func TestHooksSeeTasks(t *testing.T) {
@@ -162,6 +166,24 @@ func TestHooksOfAProjectNeedTrust(t *testing.T) {
 	fire(3, 1)
 	contains(t, client.Call("status", args{}).Get("problems.0.message").Str, "changed since it was trusted")
 	equal(t, client.Try("dispatch", args{"controller": "actions", "action": "hook:witness"}).Code(), "not_found")
+}
+
+func TestHooksAreNotHeldUpByAnUntrustedGlob(t *testing.T) {
+	bed := newBed(t)
+	bed.Write(".errandry/hooks/slow.hook", "when: {type: fileCreated, patterns: '"+strings.Repeat("{*,*}", 60)+"x'}\nthen: "+hooksMirror)
+	_, catchUp := hooksConnect(t, bed)
+	catchUp()
+	equal(t, len(hooksTasks(bed, "slow")), 0)
+}
+
+func TestHooksSeeAlerts(t *testing.T) {
+	v := newVisionBed(t, "", "")
+	hooksWrite(v.Bed, "ring", "{type: alert}", hooksMirror)
+	v.camera.Show(studio.Showing(studio.Parcel))
+	task := v.watch(nil)
+	alert := v.await(task, "alert", 1)
+	got := hooksRuns(t, v.Bed, v.client, "ring", 1)[0].Get("result.params.hookInput")
+	equal(t, got.Get("[type,task_id,text,facts.camera]").Raw, `["alert","`+task.ID()+`",`+alert.Get("text").Raw+`,"door"]`)
 }
 
 func TestHooksStartAndSeeAgents(t *testing.T) {

@@ -2,12 +2,8 @@ package hooks
 
 import (
 	"encoding/json"
-	"path"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"errandry/adapters"
 	"errandry/internal/plainjson"
@@ -52,35 +48,6 @@ func taskEvent(task *tasks.Task, raised tasks.Event) event {
 		Type: taskEvents[raised.Kind], TaskID: task.ID, SessionID: task.Session, ApprovalID: raised.Approval,
 		Controller: task.Controller, Label: task.Label, State: task.State, Text: raised.Text, Facts: raised.Facts,
 	}
-}
-
-// narrow returns the event with only the files that the hook is about, and
-// whether the hook fires for it.
-func narrow(hook *registry.Hook, e event) (event, bool) {
-	if e.Type != hook.When || !matches(hook.Branches, e.Branch, e.Branch) || len(hook.States) > 0 && !slices.Contains(hook.States, string(e.State)) {
-		return e, false
-	}
-	e.Files = slices.DeleteFunc(slices.Clone(e.Files), func(file string) bool { return !matches(hook.Patterns, file, path.Base(file)) })
-	return e, len(e.Files) > 0 || len(hook.Patterns) == 0
-}
-
-// matches applies globs as a .gitignore would: one with no slash is tried on
-// the last part of the name, one with ! excludes, and the last that fits decides.
-func matches(globs []string, whole, last string) bool {
-	matched := len(globs) == 0 || strings.HasPrefix(globs[0], "!")
-	for _, glob := range globs {
-		glob, excludes := strings.CutPrefix(strings.TrimSpace(glob), "!")
-		name := whole
-		if !strings.Contains(glob, "/") {
-			name = last
-		} else if strings.HasSuffix(glob, "/") {
-			glob += "**"
-		}
-		if doublestar.MatchUnvalidated(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), name) {
-			matched = !excludes
-		}
-	}
-	return matched
 }
 
 // request is what a hook dispatches for an event. The event is only ever data.

@@ -47,7 +47,7 @@ func (w *watcher) gitEvents(ctx context.Context, c change) (events []event) {
 		case len(fields) < 2 || strings.Trim(fields[1], "0123456789abcdef") != "":
 		case verb == "Branch" || verb == "remote":
 			events = nil // a rename brought its old entries along
-		case local && (strings.HasPrefix(verb, "commit") || verb == "cherry-pick" || verb == "revert" || strings.HasPrefix(subject, "Merge made")):
+		case local && (strings.HasPrefix(verb, "commit") || slices.Contains([]string{"cherry-pick", "revert", "am"}, verb) || strings.HasPrefix(subject, "Merge made")):
 			events = append(events, event{Type: registry.GitCommit, Branch: branch, Commit: fields[1], Text: subject, Files: w.filesOf(ctx, fields[1]), at: c.at})
 		case remote && what == "update by push":
 			name, branch, _ := strings.Cut(tracked, "/")

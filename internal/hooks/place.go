@@ -70,14 +70,15 @@ func (p *place) handle(ctx context.Context, seen burst) {
 	if scope == nil {
 		return
 	}
-	for _, e := range seen.events {
+	for i := range seen.events {
+		e := &seen.events[i]
 		for _, q := range p.queues {
 			if q.run.mayHaveWritten(e.at) {
 				e.depth = max(e.depth, q.run.cause.depth+1)
 			}
 		}
-		p.offer(scope, e)
 	}
+	p.offer(scope, seen.events...)
 	for _, hook := range scope.Snapshot.Hooks {
 		if seen.err != nil && watched(hook.When) && scope.Snapshot.Armed(hook) {
 			p.note(ctx, scope, hook, seen.err)
@@ -87,14 +88,21 @@ func (p *place) handle(ctx context.Context, seen burst) {
 	p.dispatch(ctx, scope)
 }
 
-func (p *place) offer(scope *adapters.Scope, e event) {
+// offer queues events for the hooks that they fire. An untrusted hook's globs
+// are not even tried, since some take for ever.
+func (p *place) offer(scope *adapters.Scope, events ...event) {
 	for _, hook := range scope.Snapshot.Hooks {
-		if own, fires := narrow(hook, e); fires && hook.Enabled {
-			if p.queues[hook.Name] == nil {
-				p.queues[hook.Name] = &queue{}
+		if !slices.ContainsFunc(events, func(e event) bool { return e.Type == hook.When }) || !scope.Snapshot.Armed(hook) {
+			continue
+		}
+		if p.queues[hook.Name] == nil {
+			p.queues[hook.Name] = &queue{}
+		}
+		q := p.queues[hook.Name]
+		for _, e := range events {
+			if own, fires := narrow(hook, e); fires {
+				q.waiting = append(q.waiting[max(len(q.waiting)+1-longestQueue, 0):], own)
 			}
-			q := p.queues[hook.Name]
-			q.waiting = append(q.waiting[max(len(q.waiting)+1-longestQueue, 0):], own)
 		}
 	}
 }
