@@ -121,13 +121,14 @@ func parseIndex(text []byte) (*index, error) {
 	seen := map[string]bool{}
 	for i := range found.Items {
 		it := &found.Items[i]
+		it.Kind, it.SHA256 = strings.ToLower(strings.TrimSpace(it.Kind)), strings.ToLower(it.SHA256)
 		if err := it.check(); err != nil {
 			return nil, fault.New(fault.InvalidInput, "item %d: %w", i+1, err)
 		} else if seen[it.Name] {
 			return nil, fault.New(fault.InvalidInput, "it lists %s twice", it.Name)
 		}
 		seen[it.Name] = true
-		it.SHA256, it.Type, it.Description = strings.ToLower(it.SHA256), scrub.Line(it.Type, 64), scrub.Line(it.Description, 300)
+		it.Type, it.Description = scrub.Line(it.Type, 64), scrub.Line(it.Description, 300)
 		for j, supported := range it.SupportedTypes {
 			it.SupportedTypes[j] = scrub.Line(supported, 64)
 		}

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"errandry/internal/environ"
 	"errandry/internal/fault"
 	"errandry/internal/suggest"
@@ -74,7 +72,7 @@ func (m Market) survey(ctx context.Context) (Results, map[string]*index) {
 			listing := Listing{Item: item, Index: name}
 			if local, ok := installed[listing.Ref()]; ok {
 				listing.Installed, listing.Dir = local.Installed, local.Dir
-				listing.Upgradable = item.SHA256 != local.SHA256 && semver.Compare("v"+item.Version, "v"+local.Version) >= 0
+				listing.Upgradable = item.SHA256 != local.SHA256 && compareVersions(item.Version, local.Version) >= 0
 				delete(installed, listing.Ref())
 			}
 			results.Items = append(results.Items, listing)

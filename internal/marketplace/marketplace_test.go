@@ -114,6 +114,11 @@ func TestUpdatesKeepWhatTheyCannotReplace(t *testing.T) {
 		t.Fatalf("removing an edited item: %v", err)
 	}
 	update("1.10.0", at("1.10.0"), true, "", "1.10.0")
+	update("1.10.0-rc.1", at("1.10.0-rc.1"), false, "", "1.10.0")
+	update("v1.11.0", at("v1.11.0"), false, "", "v1.11.0")
+	update("2026.02.01", at("2026.02.01"), false, "", "2026.02.01")
+	update("2026.01.30", at("2026.01.30"), false, "", "2026.02.01")
+	update("3.0.0", at("3.0.0"), false, "", "2026.02.01")
 }
 
 func TestTheUsersOwnFolderIsLeftAlone(t *testing.T) {
