@@ -65,7 +65,7 @@ func nextSteps(request starter.Request, made *starter.Starter, global bool) (ste
 	case "executor":
 		return append(steps, "errandry new capability example --type "+cmp.Or(request.Type, made.Name))
 	case "hook":
-		return append(steps, "errandry tasks")
+		return append(steps, "errandry tasks --hooks")
 	}
 	return append(steps, "errandry run "+made.Name)
 }
