@@ -53,15 +53,25 @@ func (s *session) update(u sdk.SessionUpdate) {
 	defer s.mu.Unlock()
 	switch {
 	case s.turn == nil:
-	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil && s.message.Len() < maxMessage:
-		s.message.WriteString(u.AgentMessageChunk.Content.Text.Text)
+	case u.AgentMessageChunk != nil:
+		if id := u.AgentMessageChunk.MessageId; id != nil && *id != s.messageID {
+			s.endMessage()
+			s.messageID = *id
+		}
+		if text := u.AgentMessageChunk.Content.Text; text != nil && s.message.Len() < maxMessage {
+			s.message.WriteString(text.Text)
+		}
 	case u.ToolCall != nil:
 		s.endMessage()
 		s.calls[u.ToolCall.ToolCallId] = toolCall{u.ToolCall.Title, u.ToolCall.Kind, u.ToolCall.RawInput, u.ToolCall.Content}
 		s.Doing(u.ToolCall.Title)
 	case u.ToolCallUpdate != nil:
 		v := u.ToolCallUpdate
+		title := s.calls[v.ToolCallId].title
 		call := s.merge(sdk.ToolCallUpdate{ToolCallId: v.ToolCallId, Title: v.Title, Kind: v.Kind, RawInput: v.RawInput, Content: v.Content})
+		if call.title != title { // some announce a call before they know its command
+			s.Doing(call.title)
+		}
 		if status, _ := v.Status.Value(); status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed {
 			s.Log(describe(call.content))
 			delete(s.calls, v.ToolCallId)

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +14,11 @@ import (
 	"errandry/internal/proc"
 )
 
+// vendorOptions keep Claude's agent, which has no flag for it, from starting the
+// user's and the project's MCP servers, and from asking about the lent tools,
+// which have their own consent. Agents ignore another vendor's options.
+var vendorOptions = sdk.Meta{"claudeCode": json.RawMessage(`{"options": {"strictMcpConfig": true, "allowedTools": ["mcp__` + toolServerName + `"]}}`)}
+
 // session is one task's conversation.
 type session struct {
 	*agent.Work
@@ -20,10 +26,11 @@ type session struct {
 	id        sdk.SessionId
 	stopTools func()
 
-	mu      sync.Mutex
-	turn    context.Context // nil between turns, as when history is replayed
-	message strings.Builder // the one being said
-	calls   map[sdk.ToolCallId]toolCall
+	mu        sync.Mutex
+	turn      context.Context // nil between turns, as when history is replayed
+	message   strings.Builder // the one being said
+	messageID sdk.MessageId
+	calls     map[sdk.ToolCallId]toolCall
 }
 
 func openSession(ctx context.Context, launch agent.Launch, work *agent.Work) (agent.Agent, error) {
@@ -56,13 +63,13 @@ func (s *session) load(ctx context.Context) (err error) {
 		if p.can.SessionCapabilities.Resume != nil {
 			method = sdk.AgentMethodSessionResume // the same, without replaying the history
 		}
-		_, err := call[any](ctx, p, method, sdk.LoadSessionRequest{SessionId: s.id, Cwd: s.Dir, McpServers: servers})
+		_, err := call[any](ctx, p, method, sdk.LoadSessionRequest{Meta: vendorOptions, SessionId: s.id, Cwd: s.Dir, McpServers: servers})
 		if !fault.Is(err, agent.Failed) {
 			return err
 		}
 		s.Log(err.Error())
 	}
-	created, err := call[sdk.NewSessionResponse](ctx, p, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: s.Dir, McpServers: servers})
+	created, err := call[sdk.NewSessionResponse](ctx, p, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Meta: vendorOptions, Cwd: s.Dir, McpServers: servers})
 	s.id = created.SessionId
 	return err
 }
