@@ -52,6 +52,8 @@ func (s Script) Check() error {
 			problem = "needs exactly one of say, write, delete, wait, fail, when and ask"
 		case step.Then != nil && step.When+step.Ask == "":
 			problem = "has then, which only when and ask take"
+		case step.Content != "" && step.Write == "":
+			problem = "has content, which only write takes"
 		case step.Wait != "" && step.Wait != forMessage && badWait != nil:
 			problem = "must wait for a duration such as 2s, or for `message`"
 		case path != "" && (!filepath.IsLocal(path) || inGitFolder(path)):

@@ -14,6 +14,7 @@ func TestABadScriptNamesItsStep(t *testing.T) {
 		`[{write: ../outside}]`:               "inside the workspace",
 		`[{delete: .GIT/config}]`:             "outside .git",
 		`[{say: a, then: [{say: b}]}]`:        "only when and ask",
+		`[{delete: a, content: b}]`:           "only write takes",
 		`[{ask: make, then: [{wait: soon}]}]`: "under step 1: step 1 of the script must wait for a duration",
 	} {
 		var script deterministic.Script
