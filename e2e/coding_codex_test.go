@@ -67,6 +67,25 @@ func TestCodingAnExpiredApprovalLetsTheTurnGoOn(t *testing.T) {
 	contains(t, task.Get("result.refused").Raw, "touch late", "expired", "Which colour?")
 }
 
+func TestCodingCodexsRarerRequestsAreAnswered(t *testing.T) {
+	b := newCodingBed(t)
+	testbed.Must(t, b.model.ConfigureCodex(b.UserHome, fmt.Sprintf("[mcp_servers.forms]\ncommand = %q\nargs = [%q]\nrequired = true\n",
+		outside.Program(t, "node"), outside.Program(t, "mcp-server-everything"))))
+	// Only an MCP server sends forms, so this wrapper drops the order to turn one off.
+	b.executor(b.Home, "wrapped", "codex", args{"command": []string{"sh", "-c",
+		`sed -u 's/"forms":{"enabled":false}//' | codex -c features.request_permissions_tool=true -c tools.update_plan.enabled=true app-server`}})
+	b.sh("mkdir ~/more")
+	widen := scripted.Call("request_permissions", args{"permissions": args{"file_system": args{"write": []string{b.UserHome + "/more"}}}})
+	script := b.connect().model.On("ask for things", scripted.CallMCP("forms", "trigger_elicitation_request", args{}),
+		scripted.Call("update_plan", args{"plan": []args{{"step": "get room", "status": "in_progress"}}}),
+		widen, scripted.Shell("touch ~/more/refused"), widen, scripted.Shell("touch ~/more/granted"))
+	task := b.ended(b.decide(b.decide(b.start("ask for things", nil), b.UserHome+"/more", false), "widen its sandbox", true), "completed")
+	equal(t, b.sh("ls ~/more"), "granted")
+	contains(t, script.Requests()[1].Output, "declined")
+	contains(t, task.Get("result.refused").Raw, "MCP server's form", "widen its sandbox")
+	contains(t, b.Output(task, "log"), "plan 1/1 (inProgress): get room")
+}
+
 func TestCodingCancelEndsItsOwnCommandsOnly(t *testing.T) {
 	b := newCodingBed(t).connect()
 	run := func(cue string, step scripted.Step) testbed.Reply {
