@@ -2,6 +2,8 @@ module errandry
 
 go 1.26.8
 
+toolchain go1.26.12
+
 require (
 	github.com/VictoriaMetrics/metrics v1.45.1
 	github.com/agnivade/levenshtein v1.2.2
