@@ -105,7 +105,7 @@ func TestSearchRealSearx(t *testing.T) {
 	bed.AddToPath("node")
 	bed.Config(fmt.Sprintf(`
 search:
-  direct: {transport: searxng, url: %q, timeout: 80s}
+  direct: {transport: SearXNG, url: %q, timeout: 80s}
   text: {transport: mcp, server: searx, tool: searxng_web_search, timeout: 80s}
   json: {transport: mcp, server: searx, tool: searxng_web_search, timeout: 80s, arguments: {response_format: json}}
 mcpServers:

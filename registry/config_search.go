@@ -17,6 +17,15 @@ type SearchConfig struct {
 	MCPServers map[string]MCPServer    `yaml:"mcpServers"`
 }
 
+// Via names a search transport.
+type Via string
+
+// UnmarshalText takes the name in any letter case.
+func (v *Via) UnmarshalText(text []byte) error {
+	*v = Via(fold(string(text)))
+	return nil
+}
+
 // The search transports.
 const (
 	ViaWorkspace = "workspace"
@@ -32,7 +41,7 @@ var transports = []string{ViaWorkspace, ViaSearXNG, ViaBrave, ViaTavily, ViaExa,
 // SearchSource is one place to search. It is also the settings of an executor
 // on the search adapter.
 type SearchSource struct {
-	Transport string   `yaml:"transport"`
+	Transport Via      `yaml:"transport"`
 	URL       string   `yaml:"url"` // a provider's base address
 	APIKey    string   `yaml:"api_key"`
 	Timeout   Duration `yaml:"timeout"`
@@ -57,7 +66,7 @@ type MCPServer struct {
 	ServerURL string            `yaml:"serverUrl"` // Windsurf's
 	Headers   map[string]string `yaml:"headers"`
 
-	Type     string `yaml:"type"` // only checked: Command or URL decides
+	Type     string `yaml:"type"` // read only to refuse sse; Command or URL decides the rest
 	Disabled bool   `yaml:"disabled"`
 
 	Allow    map[Consumer][]string `yaml:"allow"`
@@ -107,15 +116,15 @@ func (c *SearchConfig) Validate() error {
 
 // Validate reports what the source's transport still needs.
 func (s SearchSource) Validate() error {
-	switch {
-	case !slices.Contains(transports, s.Transport):
-		return fmt.Errorf("transport %q%s is none of %s", s.Transport, suggest.Hint(s.Transport, transports), strings.Join(transports, ", "))
+	switch name := string(s.Transport); {
+	case !slices.Contains(transports, name):
+		return fmt.Errorf("transport %q%s is none of %s", name, suggest.Hint(name, transports), strings.Join(transports, ", "))
 	case s.Transport == ViaSearXNG && s.URL == "":
 		return errors.New("searxng needs the `url` of an instance")
 	case s.Transport == ViaMCP && (s.Server == "" || s.Tool == ""):
 		return errors.New("mcp needs a `server` from mcpServers, and its search `tool`")
-	case s.APIKey == "" && slices.Contains([]string{ViaBrave, ViaTavily, ViaExa}, s.Transport):
-		return fmt.Errorf("%s needs an `api_key`, such as \"${%s_API_KEY}\"", s.Transport, strings.ToUpper(s.Transport))
+	case s.APIKey == "" && slices.Contains([]string{ViaBrave, ViaTavily, ViaExa}, name):
+		return fmt.Errorf("%s needs an `api_key`, such as \"${%s_API_KEY}\"", name, strings.ToUpper(name))
 	}
 	return nil
 }

@@ -194,9 +194,16 @@ func expandEach(env environ.Env, texts ...*string) (err error) {
 // topics hide in the rest.
 func HostOf(address string) string {
 	parsed, err := url.Parse(address)
-	// An @ beyond the host means that a password's slash has been taken for the host's end.
-	if err != nil || parsed.Host == "" || parsed.User == nil && strings.Contains(address, "@") && parsed.Port() != "" {
+	if err != nil || parsed.Host == "" || HasStrayAt(address) {
 		return "an address"
 	}
 	return parsed.Scheme + "://" + parsed.Host
+}
+
+// HasStrayAt reports an @ beyond the host. A password that holds a /, ? or #
+// leaves one there, and a piece of that password is then taken for the host.
+func HasStrayAt(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	end := strings.IndexAny(rest, "/?#")
+	return end >= 0 && strings.Contains(rest[end:], "@")
 }

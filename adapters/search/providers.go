@@ -13,7 +13,7 @@ import (
 	"errandry/registry"
 )
 
-func providerOf(transport string) provider {
+func providerOf(transport registry.Via) provider {
 	switch transport {
 	case registry.ViaBrave:
 		return brave()

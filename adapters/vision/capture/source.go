@@ -75,13 +75,9 @@ func NewSource(camera registry.Camera, env environ.Env) (*Source, error) {
 var errUnknownSource = fault.New(fault.InvalidConfig,
 	"a camera's source must be an http://, https://, rtsp:// or rtsps:// address, /dev/videoN, device:NAME, screen, or the absolute path of a video")
 
-// strayAt finds an @ beyond the host. A password that holds a /, ? or # leaves
-// one there, and a piece of that password would be looked up as the host.
-var strayAt = regexp.MustCompile(`://.*[/?#].*@`)
-
 func (s *Source) overNetwork(env environ.Env) error {
 	address, err := url.Parse(s.camera.Source)
-	if err != nil || address.Host == "" || strayAt.MatchString(s.camera.Source) {
+	if err != nil || address.Host == "" || registry.HasStrayAt(s.camera.Source) {
 		return fault.New(fault.InvalidConfig, "the camera's address is not valid; if its password has special characters, give username and password on their own, and write any @ after the host as %%40")
 	}
 	if s.camera.Username != "" || s.camera.Password != "" {
