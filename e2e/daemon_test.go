@@ -43,6 +43,22 @@ func TestStopStaysStoppedUntilTheNextCall(t *testing.T) {
 	equal(t, client.Status(task).State(), "completed")
 }
 
+func TestACallThatMeetsAStoppingDaemonGoesToTheNext(t *testing.T) {
+	bed := newBed(t)
+	bed.GlobalBlock("slow", "confirm: false", `trap 'touch stopping' TERM; touch ready; while :; do sleep 0.05; done`)
+	client := bed.Connect(nil)
+	launch(client, "slow", nil)
+	exists := func(name string) func() bool {
+		return func() bool { _, err := os.Stat(bed.Path(name)); return err == nil }
+	}
+	testbed.Eventually(t, "the script runs", exists("ready"))
+	stop := bed.Command("stop")
+	testbed.Must(t, stop.Start())
+	testbed.Eventually(t, "the daemon is stopping", exists("stopping"))
+	equal(t, client.Action("echo", nil).State(), "completed")
+	testbed.Must(t, stop.Wait())
+}
+
 func TestANewerBinaryTakesOverWhenNoTaskRuns(t *testing.T) {
 	bed := newBed(t)
 	bed.GlobalBlock("gate", "confirm: false", gateScript)

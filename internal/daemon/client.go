@@ -21,6 +21,7 @@ const tries = 4
 
 var (
 	errBroken  = errors.New("the connection broke")
+	errUntaken = errors.New("the daemon stopped before it took the call")
 	errGoodbye = fault.New(NotRunning, "the daemon was stopped; the next call starts it again")
 )
 
@@ -39,8 +40,8 @@ type Client struct {
 // link is one connection, which carries any number of calls at once.
 type link struct {
 	*wire
-	broken chan struct{}
-	why    error // set before broken is closed
+	broken  chan struct{}
+	parting frame // the goodbye, if there was one; set before broken is closed
 
 	mu    sync.Mutex
 	last  uint64
@@ -64,6 +65,12 @@ func (c *Client) Call(ctx context.Context, method api.Spec, args json.RawMessage
 			return nil, err
 		}
 		body, err := l.call(ctx, call)
+		if errors.Is(err, errUntaken) {
+			// Clients keep their tools current unasked, which must not undo a stop.
+			if err = errGoodbye; method != api.Tools.Spec && try < tries {
+				continue
+			}
+		}
 		cutOff := errors.Is(err, errGoodbye) && method.Right != api.ReadRight && method != api.Stop.Spec
 		if !cutOff && !errors.Is(err, errBroken) {
 			return body, err
@@ -109,7 +116,7 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 			return l, nil
 		}
 		_ = l.Close()
-		if !errors.Is(err, errBroken) && !errors.Is(err, errGoodbye) {
+		if !errors.Is(err, errBroken) && !errors.Is(err, errUntaken) {
 			return nil, err
 		}
 	}
@@ -147,10 +154,16 @@ func (l *link) call(ctx context.Context, call frame) (json.RawMessage, error) {
 		_ = l.send(frame{ID: call.ID, Abandon: true})
 		return nil, context.Cause(ctx)
 	case <-l.broken:
-		if len(p.reply) == 0 {
-			return nil, l.why
+		switch {
+		case len(p.reply) > 0:
+			reply = <-p.reply
+		case !l.parting.Goodbye:
+			return nil, errBroken
+		case call.ID > l.parting.ID:
+			return nil, errUntaken
+		default:
+			return nil, errGoodbye
 		}
-		reply = <-p.reply
 	}
 	if !reply.Failed {
 		return reply.body, nil
@@ -165,10 +178,8 @@ func (l *link) listen() {
 	defer l.Close()
 	for {
 		f, err := l.receive()
-		if l.why = errBroken; f.Goodbye {
-			l.why = errGoodbye
-		}
 		if err != nil || f.Goodbye {
+			l.parting = f
 			return
 		}
 		l.mu.Lock()

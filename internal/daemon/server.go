@@ -119,7 +119,7 @@ func (s *Server) Release() error {
 	for w := range s.wires {
 		if !s.replaced {
 			_ = w.SetWriteDeadline(time.Now().Add(time.Second))
-			_ = w.send(frame{Goodbye: true})
+			_ = w.send(frame{Goodbye: true, ID: w.taken.Load()})
 		}
 		_ = w.Close()
 	}
@@ -212,6 +212,10 @@ func (s *Server) converse(serving context.Context, conn *net.UnixConn) {
 			}
 			continue
 		}
+		if serving.Err() != nil && call.Method != api.Stop.Name {
+			continue // the goodbye says that it was not taken
+		}
+		w.taken.Store(max(w.taken.Load(), call.ID))
 		if call.Method == api.Stop.Name {
 			s.stop() // the answer is the goodbye
 			continue

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -79,15 +80,16 @@ type frame struct {
 	// From the daemon. A frame with none of these is a reply.
 	Line    string `json:"progress,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`  // the body is a fault.Error
-	Goodbye bool   `json:"goodbye,omitempty"` // it was told to stop
+	Goodbye bool   `json:"goodbye,omitempty"` // it was told to stop, and took no call after ID
 
 	body []byte
 }
 
 type wire struct {
 	net.Conn
-	in  *bufio.Reader
-	out *outbox.Outbox
+	in    *bufio.Reader
+	out   *outbox.Outbox
+	taken atomic.Uint64 // at the daemon's end, the highest id of a call that it began
 }
 
 func newWire(conn net.Conn) *wire {
