@@ -27,19 +27,27 @@ func (w *watcher) findHistory(ctx context.Context) {
 	}
 }
 
-// gitEvents reads what was added to one reflog. Each line is
-// "OLD NEW WHO WHEN", a tab, and what happened.
-func (w *watcher) gitEvents(ctx context.Context, c change) (events []event) {
-	branch, local := strings.CutPrefix(c.path, "logs/refs/heads/")
-	tracked, remote := strings.CutPrefix(c.path, "logs/refs/remotes/")
-	if !local && !remote || strings.HasSuffix(c.path, ".lock") {
-		return nil
-	}
+// gitEvents reads what was added to one reflog.
+func (w *watcher) gitEvents(ctx context.Context, c change) []event {
 	log, err := os.ReadFile(w.history.absolute(c.path))
-	if err != nil || int64(len(log)) < c.sizeBefore {
-		return nil // the branch is gone, or its log was pruned
+	if err != nil || int64(len(log)) < c.sizeBefore || strings.HasSuffix(c.path, ".lock") {
+		return nil // the branch is gone, or its log is being pruned
 	}
-	for line := range strings.Lines(string(log[c.sizeBefore:])) {
+	events := parseReflog(c.path, string(log[c.sizeBefore:]))
+	for i := range events {
+		if events[i].at = c.at; events[i].Type == registry.GitCommit {
+			events[i].Files = w.filesOf(ctx, events[i].Commit)
+		}
+	}
+	return events
+}
+
+// parseReflog finds commits and pushes. Each line is "OLD NEW WHO WHEN", a tab,
+// and what happened.
+func parseReflog(path, lines string) (events []event) {
+	branch, local := strings.CutPrefix(path, "logs/refs/heads/")
+	tracked, remote := strings.CutPrefix(path, "logs/refs/remotes/")
+	for line := range strings.Lines(lines) {
 		hashes, what, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		fields := strings.Fields(hashes)
 		verb, subject, _ := strings.Cut(what, ": ")
@@ -48,10 +56,10 @@ func (w *watcher) gitEvents(ctx context.Context, c change) (events []event) {
 		case verb == "Branch" || verb == "remote":
 			events = nil // a rename brought its old entries along
 		case local && (strings.HasPrefix(verb, "commit") || slices.Contains([]string{"cherry-pick", "revert", "am"}, verb) || strings.HasPrefix(subject, "Merge made")):
-			events = append(events, event{Type: registry.GitCommit, Branch: branch, Commit: fields[1], Text: subject, Files: w.filesOf(ctx, fields[1]), at: c.at})
+			events = append(events, event{Type: registry.GitCommit, Branch: branch, Commit: fields[1], Text: subject})
 		case remote && what == "update by push":
 			name, branch, _ := strings.Cut(tracked, "/")
-			events = append(events, event{Type: registry.GitPush, Remote: name, Branch: branch, Commit: fields[1], at: c.at})
+			events = append(events, event{Type: registry.GitPush, Remote: name, Branch: branch, Commit: fields[1]})
 		}
 	}
 	return events
