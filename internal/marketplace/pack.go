@@ -43,7 +43,7 @@ func describe(dir string) (items []localItem, err error) {
 		}
 	}
 	if len(items) == 0 {
-		return nil, fault.New(fault.InvalidInput, "the folder holds no block, capability or executor")
+		return nil, fault.New(fault.InvalidInput, "the folder holds no block, capability or executor; their manifests belong at its top, or as in .errandry")
 	}
 	return items, nil
 }
