@@ -50,7 +50,9 @@ func newCommand(a *app) *cobra.Command {
 	flags.BoolVar(&global, "global", false, "write it for all of your projects")
 	flags.StringVar(&from, "from", "", "turn the named targets of this `Makefile` or package.json into blocks")
 	flags.BoolVar(&all, "all", false, "with --from, take every target")
-	cmd.MarkFlagsMutuallyExclusive("from", "global")
+	for _, flag := range []string{"global", "lang", "type"} {
+		cmd.MarkFlagsMutuallyExclusive("from", flag)
+	}
 	return cmd
 }
 

@@ -2,13 +2,11 @@ package starter
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,20 +31,14 @@ func Targets(workspace, file string) (targets []Target, err error) {
 	if err != nil || !filepath.IsLocal(inside) {
 		return nil, fault.New(fault.InvalidInput, "%s is outside the workspace %s; run this in its project", file, workspace)
 	}
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return nil, fault.New(fault.NotFound, "there is no file %s; name a Makefile or a package.json", file)
-	} else if info.Size() > registry.MaxFileSize {
-		return nil, fault.New(fault.TooLarge, "%s is larger than 1 MiB; write the block with `errandry new block`", file)
-	}
-	text, err := os.ReadFile(file)
+	text, err := read(file)
 	if err != nil {
 		return nil, err
 	}
-	text, inside = bytes.TrimPrefix(text, []byte("\ufeff")), filepath.ToSlash(inside)
-	if strings.EqualFold(path.Ext(inside), ".json") {
+	if inside = filepath.ToSlash(inside); strings.EqualFold(path.Ext(inside), ".json") {
 		targets, err = scripts(workspace, inside, text)
 	} else {
-		targets = rules(inside, string(text))
+		targets = rules(inside, string(text), withIncluded(workspace, inside))
 	}
 	if err == nil && len(targets) == 0 {
 		err = fault.New(fault.NotFound, "%s has no targets or scripts; it must be a Makefile or a package.json, in UTF-8", file)
@@ -54,51 +46,18 @@ func Targets(workspace, file string) (targets []Target, err error) {
 	return targets, err
 }
 
+func read(file string) ([]byte, error) {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return nil, fault.New(fault.NotFound, "there is no file %s; name a Makefile or a package.json", file)
+	} else if info.Size() > registry.MaxFileSize {
+		return nil, fault.New(fault.TooLarge, "%s is larger than 1 MiB; write the block with `errandry new block`", file)
+	}
+	text, err := os.ReadFile(file)
+	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+}
+
 // usable refuses a target that leaves no name for its block, or would be read as an option.
 func usable(name string) bool { return plain(name) != "" && !strings.HasPrefix(name, "-") }
-
-func rules(file, text string) (targets []Target) {
-	var (
-		// Pattern rules, special and computed targets, and assignments do not match.
-		rule    = regexp.MustCompile(`^ *([\pL\pN_](?:[\pL\pN_./ -]|\\:)*?) *::?([^:=][^=;#]*(?:;.*|#.*)?)?$`)
-		include = regexp.MustCompile(`^ *[-s]?include +([^#]+)`)
-		define  = regexp.MustCompile(`(?ms)^ *(?:(?:export|override) +)*define\s.*?^\s*endef`)
-	)
-	dir, covers, above := path.Dir(file), []string{file}, ""
-	command := []string{"make", "-f", path.Base(file)} // without -f, a GNUmakefile that no approval covers would win
-	if dir != "." {
-		command = append(command, "-C", dir)
-	}
-	seen := map[string]bool{}
-	text = strings.NewReplacer("\\\r\n", " ", "\\\n", " ", "\r\n", "\n").Replace(text)
-	for line := range strings.SplitSeq(define.ReplaceAllString(text, ""), "\n") {
-		if match := include.FindStringSubmatch(line); match != nil {
-			for _, name := range strings.Fields(match[1]) {
-				if included := path.Join(dir, name); !strings.ContainsAny(name, "$()") && !path.IsAbs(name) && filepath.IsLocal(included) {
-					covers = append(covers, included)
-				}
-			}
-		} else if match := rule.FindStringSubmatch(line); match != nil {
-			_, beside, _ := strings.Cut(match[2], "##")
-			for _, name := range strings.Fields(strings.ReplaceAll(match[1], `\:`, ":")) {
-				if !seen[name] && usable(name) {
-					description := scrub.Line(cmp.Or(beside, above, "Runs make "+name), 200)
-					targets = append(targets, Target{Name: name, Description: description, Command: append(slices.Clip(command), name)})
-				}
-				seen[name] = true
-			}
-		}
-		if comment, ok := strings.CutPrefix(line, "#"); ok {
-			above = strings.Trim(comment, "# \t")
-		} else if !strings.HasPrefix(line, ".PHONY") {
-			above = ""
-		}
-	}
-	for i := range targets {
-		targets[i].Covers = covers
-	}
-	return targets
-}
 
 func scripts(workspace, file string, text []byte) (targets []Target, err error) {
 	var manifest struct{ Scripts map[string]any }
