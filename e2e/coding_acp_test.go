@@ -18,6 +18,7 @@ while read -r line; do
 	*'"session/new"'*) answer '"result":{"sessionId":"s"}' ;;
 	*'"session/load"'*) answer '"result":{}' ;;
 	*"wrong key"*) answer '"error":{"code":-32603,"message":"Internal error: invalid x-api-key"}' ;;
+	*"no network"*) answer '"error":{"code":-32603,"message":"Internal error: API Error: Unable to connect to API (ConnectionRefused)"}' ;;
 	*)
 		update '"tool_call","toolCallId":"c","title":"Terminal"'
 		update '"tool_call_update","toolCallId":"c","title":"make all"'
@@ -35,4 +36,5 @@ func TestCodingWhatClaudeAndOpenCodeDoDifferently(t *testing.T) {
 	equal(t, b.Output(task, "log"), "Terminal\nmake all\nfirst\nsecond\n")
 	equal(t, b.ended(b.decide(b.tell(task, "wrong key"), "no sandbox", true), "failed").Code(), "not_logged_in")
 	equal(t, b.sh(`grep '"strictMcpConfig":true' ~/sent | grep -o 'session/[a-z]*'`), "session/new\nsession/load")
+	equal(t, b.ended(b.decide(b.start("no network", nil), "no sandbox", true), "failed").Code(), "model_unreachable")
 }

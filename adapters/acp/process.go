@@ -84,7 +84,7 @@ var signs = []struct {
 	{agent.NotLoggedIn, []string{"unauthorized", "unauthenticated", "api key", "api_key", "api-key", "authentication"}},
 	{fault.RateLimited, []string{"rate limit", "rate_limit", "usage limit", "too many requests", "quota"}},
 	{agent.ContextFull, []string{"context window", "context length", "context_length", "prompt is too long"}},
-	{agent.ModelUnreachable, []string{"fetch failed", "econnrefused", "error sending request", "disconnected", "overloaded", "high demand"}},
+	{agent.ModelUnreachable, []string{"fetch failed", "econnrefused", "unable to connect", "error sending request", "disconnected", "overloaded", "high demand"}},
 }
 
 // explain gives a failed call its code and its fix.
