@@ -78,7 +78,9 @@ func (r *rig) report(t *testing.T, states map[string]int) {
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	r := newRig(t, "")
-	r.storm(*taskCount, *killCount)
+	if r.storm(*taskCount, *killCount); r.kills[theDaemon] == 0 {
+		t.Error("the run proves too little: it never killed the daemon")
+	}
 	r.report(t, r.verify(testbed.Patience))
 }
 

@@ -118,10 +118,14 @@ func (r *rig) call(slot int, tool string, arguments args) (_ testbed.Reply, answ
 	return reply, reply.Whole.Exists() && !reply.Refused()
 }
 
+const theDaemon = "serve --on-demand"
+
+var victims = []string{theDaemon, theDaemon, "client", "codex app-server", "mcp-server-everything"}
+
 // kill sends SIGKILL to a client, or to the daemon, an agent or an upstream. It
 // reports whether the one that it picked was there.
 func (r *rig) kill(random *rand.Rand) bool {
-	victim := []string{"errandry serve", "errandry serve", "client", "codex app-server", "mcp-server-everything"}[random.IntN(5)]
+	victim := victims[random.IntN(len(victims))]
 	pid, slot := 0, random.IntN(len(r.clients))
 	if victim == "client" {
 		fresh := r.Connect(r.person)

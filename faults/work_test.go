@@ -120,7 +120,9 @@ func (r *rig) verify(patience time.Duration) (states map[string]int) {
 	client := r.Connect(nil)
 	for id, j := range r.acknowledged {
 		task := client.Try("status", args{"task_id": id})
-		states[j.kind+" "+task.State()]++
+		if states[j.kind+" "+task.State()]++; task.State() == "failed" {
+			states["failed with "+task.Code()]++
+		}
 		hasEffect := j.kind == "free" || j.kind == "guarded"
 		switch {
 		case task.Refused():
