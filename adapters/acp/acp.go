@@ -34,8 +34,10 @@ var presets = []struct {
 	}},
 	{"opencode", "OpenCode", agent.Program{
 		Command: []string{"opencode", "acp"},
+		// A project's opencode.json could start MCP servers, and waive every permission.
+		Env: map[string]string{"OPENCODE_DISABLE_PROJECT_CONFIG": "true"},
 		Pass: []string{
-			"OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR", "OPENCODE_PERMISSION", "OPENCODE_DISABLE_PROJECT_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
+			"OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR", "OPENCODE_PERMISSION", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 			"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY",
 		},
 	}},
