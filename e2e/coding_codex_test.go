@@ -73,7 +73,7 @@ func TestCodingCodexsRarerRequestsAreAnswered(t *testing.T) {
 		outside.Program(t, "node"), outside.Program(t, "mcp-server-everything"))))
 	// Only an MCP server sends forms, so this wrapper drops the order to turn one off.
 	b.executor(b.Home, "wrapped", "codex", args{"command": []string{"sh", "-c",
-		`sed -u 's/"forms":{"enabled":false}//' | codex -c features.request_permissions_tool=true -c tools.update_plan.enabled=true app-server`}})
+		`sed -u 's/"forms":{"enabled":false}//' | codex -c features.request_permissions_tool=true app-server`}})
 	b.sh("mkdir ~/more")
 	widen := scripted.Call("request_permissions", args{"permissions": args{"file_system": args{"write": []string{b.UserHome + "/more"}}}})
 	script := b.connect().model.On("ask for things", scripted.CallMCP("forms", "trigger_elicitation_request", args{}),

@@ -59,7 +59,7 @@ func (p Program) Resolve(client environ.Env) (launch Launch, err error) {
 		}
 	}
 	for i, word := range launch.Argv {
-		if launch.Argv[i], err = client.Expand(word); err != nil {
+		if launch.Argv[i], err = client.ExpandPath(word); err != nil {
 			return launch, err
 		}
 	}

@@ -46,6 +46,8 @@ func threadParams(s settings, work *agent.Work) object {
 			"shell_environment_policy.set.TMPDIR":             work.Temp,
 			"shell_environment_policy.set." + sessionVariable: work.Job.Session,
 
+			// Without it, no model reports a plan.
+			"tools.update_plan.enabled": true,
 			// It would wait for the network for ever.
 			"features.unbounded_connection_retries": false,
 			// It would write the client's environment to disk.
