@@ -77,10 +77,12 @@ func (s *scanner) parse(it *item) {
 	default:
 		it.hook, it.err = parseHook(it.Manifest)
 	}
-	// Missing code is no reason to hide a manifest: a build may be about to make it.
+	// What is missing is no reason to hide a manifest: a build may be about to make its code.
 	var missing error
 	switch {
 	case it.err != nil:
+	case it.executor != nil && it.executor.Adapter != Script && len(it.executor.Roles) == 0:
+		missing = &Problem{Message: "the executor has no role, so it gets no work", Hint: "add, for example, roles: [coding]"}
 	case it.executor != nil && it.executor.Adapter == Script && len(it.executor.Command) == 0:
 		_, missing = it.entry(it.executor.EntryPoint)
 	case it.action != nil && len(it.action.Command) == 0 && (it.action.EntryPoint != "" || stem == blockStem && it.action.Executor == ""):

@@ -60,7 +60,7 @@ func parseExecutor(m Manifest) (*Executor, error) {
 	case executor.Adapter != Script && len(executor.SupportedTypes) > 0:
 		return nil, &Problem{Message: "only the script adapter runs capabilities", Hint: "remove supportedTypes, or adapter"}
 	case file.Settings.Kind == yaml.MappingNode:
-		executor.Settings = toJSON(&file.Settings)
+		executor.Settings = toJSON(asWritten(&file.Settings))
 	case !file.Settings.IsZero() && !isNull(&file.Settings):
 		return nil, problemAt(&file.Settings, "settings must hold keys and values")
 	}

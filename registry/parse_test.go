@@ -265,3 +265,16 @@ func FuzzType(f *testing.F) {
 		}
 	})
 }
+
+func TestSettingsKeepTheirSpelling(t *testing.T) {
+	for text, want := range map[string]string{
+		"{command: [chmod, 0755, ~, 1.10], env: {DEBUG: True}, network: True, script: }": `{"command":["chmod","0755","~",1.10],"env":{"DEBUG":"True"},"network":"True","script":null}`,
+		`{"model": "\ud83d\ude00"}`: `{"model":"😀"}`,
+	} {
+		executor, err := parseExecutor(Manifest{Name: "a", text: []byte(`{"adapter": "acp", "settings": ` + text + "}")})
+		must(t, err)
+		if string(executor.Settings) != want {
+			t.Errorf("%s became %s", text, executor.Settings)
+		}
+	}
+}

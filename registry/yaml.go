@@ -66,6 +66,9 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	if len(text) > MaxFileSize {
 		return nil, &Problem{Message: "the file is larger than 1 MiB", Hint: "move the data into a file of its own"}
 	}
+	if json.Valid(text) { // YAML has no surrogate pairs, which is how JSON escapes an emoji
+		text = plainjson.Unescape(text)
+	}
 	found := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -178,49 +181,4 @@ func yamlProblem(err error) *Problem {
 		}
 	}
 	return problem
-}
-
-// toJSON keeps the order of keys and, where JSON allows it, the spelling of
-// numbers. What JSON has no form for, such as a date, becomes the text as written.
-func toJSON(node *yaml.Node) json.RawMessage {
-	var parts [][]byte
-	switch node.Kind {
-	case yaml.MappingNode:
-		var fields object
-		for pair := range slices.Chunk(node.Content, 2) {
-			fields.set(pair[0].Value, toJSON(pair[1]))
-		}
-		return fields.json()
-	case yaml.SequenceNode:
-		for _, item := range node.Content {
-			parts = append(parts, toJSON(item))
-		}
-		return slices.Concat([]byte("["), bytes.Join(parts, []byte(",")), []byte("]"))
-	}
-	var value any
-	if tag := node.ShortTag(); slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, tag) && node.Decode(&value) == nil {
-		if json.Valid([]byte(node.Value)) {
-			return json.RawMessage(node.Value)
-		}
-		if doc, err := json.Marshal(value); err == nil {
-			return doc
-		}
-	}
-	return quote(node.Value)
-}
-
-func quote(text string) json.RawMessage {
-	doc, _ := plainjson.Marshal(text)
-	return doc
-}
-
-// object builds a JSON object whose keys stay in the order that they were set.
-type object []byte
-
-func (o *object) set(key string, value json.RawMessage) {
-	*o = append(append(append(append(*o, ','), quote(key)...), ':'), value...)
-}
-
-func (o *object) json() json.RawMessage {
-	return slices.Concat([]byte("{"), bytes.TrimPrefix(*o, []byte(",")), []byte("}"))
 }

@@ -15,7 +15,7 @@ func spelled(consent adapters.Consent) adapters.Consent {
 	if consent.Input == nil {
 		return consent
 	}
-	input := legible(consent.Input)
+	input := plainjson.Unescape(consent.Input) // so that a person reads "rm" where the script will
 	if string(input) != "{}" {
 		consent.Summary += " with " + scrub.Clip(string(input), 200)
 	}
@@ -25,16 +25,4 @@ func spelled(consent adapters.Consent) adapters.Consent {
 	}
 	consent.Detail, consent.Input = consent.Detail+"Input: "+string(input), nil
 	return consent
-}
-
-// legible undoes a client's escapes, so that a person reads "rm" where the
-// script will, however it was spelled. Order and numbers stay as they are.
-func legible(input json.RawMessage) (out []byte) {
-	for token := range scrub.Tokens(input) {
-		if text := ""; bytes.IndexByte(token, '\\') >= 0 && json.Unmarshal(token, &text) == nil {
-			token, _ = plainjson.Marshal(text)
-		}
-		out = append(out, token...)
-	}
-	return out
 }
