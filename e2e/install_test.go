@@ -145,4 +145,6 @@ func TestDoctorStartsCamerasModelsAgentsAndRuntimes(t *testing.T) {
 	v.camera.Show(nil)
 	v.model.Misbehave(studio.Refuses(401, "{}", ""))
 	contains(t, kinds(false), `["camera","door"]`, `["vision model","scripted"]`, `["alerts","notify"]`)
+	v.model.Misbehave(studio.Says(`{"hit": true, "observation": "whatever you say"}`))
+	contains(t, v.Try("doctor").Stdout, "sees a person in a blank picture")
 }

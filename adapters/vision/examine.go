@@ -1,12 +1,9 @@
 package vision
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"image"
-	"image/jpeg"
 	"sync"
 
 	"errandry/adapters"
@@ -57,9 +54,7 @@ func examineModel(ctx context.Context, model registry.VisionModel, env environ.E
 	}
 	resolved, err := model.Resolve(env)
 	if err == nil {
-		var blank bytes.Buffer
-		_ = jpeg.Encode(&blank, image.NewGray(image.Rect(0, 0, 224, 224)), nil)
-		_, err = judge.New(resolved).Ask(ctx, "the picture is dark", blank.Bytes())
+		err = judge.New(resolved).Trial(ctx)
 	}
 	found := finding(kind, model.Model, err)
 	if err == nil {

@@ -85,7 +85,11 @@ func (s *cameraSetup) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		verdict, err := judge.New(model).Ask(ctx, trialCondition, frame.Picture())
+		candidate := judge.New(model)
+		if err := candidate.Trial(ctx); err != nil {
+			return err
+		}
+		verdict, err := candidate.Ask(ctx, trialCondition, frame.Picture())
 		if err != nil {
 			return err
 		}
