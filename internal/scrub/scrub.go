@@ -132,7 +132,7 @@ func (s *Secrets) JSON(doc []byte) json.RawMessage {
 		} else if token[0] == '"' {
 			text = text[1 : len(text)-1]
 		}
-		if clean := s.Text(text); clean != text && token[0] > ' ' {
+		if clean := s.Text(text); (clean != text || !utf8.Valid(token)) && token[0] > ' ' {
 			token, _ = json.Marshal(clean)
 		}
 		out = append(out, token...)

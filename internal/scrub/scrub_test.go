@@ -47,6 +47,7 @@ func TestJSONKeepsOrderAndSpelling(t *testing.T) {
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"a":["hunter2",null,-1.5e3,"\"\\\ud83d"]}`)
 	f.Add("\"\xff\"")
+	f.Add("\"\\n\xff\"")
 	f.Fuzz(func(t *testing.T, doc string) {
 		if !json.Valid([]byte(doc)) {
 			return
