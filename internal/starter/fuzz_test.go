@@ -16,7 +16,7 @@ func FuzzRules(f *testing.F) {
 }
 
 func FuzzScripts(f *testing.F) {
-	f.Add(`{"scripts": {"build:prod": "a: \"b\" #c", "--help": "x", "../null": "\ud83d\u2028", "n": 1}}`)
+	f.Add(`{"scripts": {"build:prod": "a: \"b\" #c", "--help": "x", "../null": "\ud83d\u2028", "n": 1, "\u007f": "x"}}`)
 	f.Fuzz(func(t *testing.T, manifest string) {
 		targets, _ := scripts("", "package.json", []byte(manifest))
 		checkBlocks(t, targets)

@@ -19,7 +19,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"errandry/internal/fault"
-	"errandry/internal/plainjson"
 	"errandry/internal/suggest"
 )
 
@@ -144,11 +143,17 @@ func render(name string, values any) []byte {
 
 // quote spells a value on one line of YAML.
 func quote(value any) string {
-	if text, _ := yaml.Marshal(value); bytes.Count(text, []byte("\n")) == 1 && !bytes.HasPrefix(text, []byte("- ")) {
-		return string(bytes.TrimSpace(text))
+	var node yaml.Node
+	_ = node.Encode(value) // text and lists of text always encode
+	for _, n := range append(node.Content, &node) {
+		if n.Kind == yaml.SequenceNode {
+			n.Style = yaml.FlowStyle
+		} else if strings.ContainsFunc(n.Value, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			n.Style = yaml.DoubleQuotedStyle
+		}
 	}
-	text, _ := plainjson.Marshal(value)
-	return string(text)
+	text, _ := yaml.Marshal(&node)
+	return string(bytes.TrimSpace(text))
 }
 
 // Write saves starters into a source folder, provided that none of them exists.
