@@ -100,6 +100,7 @@ func New(t T) *Bed {
 	b := &Bed{T: t, Binary: Binary(t), UserHome: filepath.Join(root, "user"), Workspace: filepath.Join(root, "project")}
 	b.Home = filepath.Join(b.UserHome, ".errandry")
 	b.Env = environ.Env{"HOME": b.UserHome, "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TMPDIR": filepath.Join(root, "tmp")}
+	b.Env["GORACE"] = "atexit_sleep_ms=0" // or each command of a binary built with -race lingers for a second
 	for _, dir := range []string{b.UserHome, b.Workspace, b.Env["TMPDIR"]} {
 		Must(t, os.Mkdir(dir, 0o700))
 	}

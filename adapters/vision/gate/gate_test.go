@@ -75,6 +75,9 @@ func props(at func(t float64) [][]studio.Prop) clip {
 }
 
 func TestGate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is all arithmetic, on one goroutine")
+	}
 	type shown = [][]studio.Prop
 	parcel, cat := studio.Parcel, studio.Cat
 	pacing := func(p studio.Prop, t float64) studio.Prop { return p.At(40 + 35*math.Sin(t*t/40+t)) }
