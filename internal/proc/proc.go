@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"errandry/internal/environ"
@@ -25,7 +26,7 @@ const Grace = 2 * time.Second
 // which keeps it quick to start, and lets any test binary act as one.
 func init() {
 	if os.Args[0] == supervisorName {
-		os.Exit(supervise(os.Args[1:]))
+		syscall.Exit(supervise(os.Args[1:])) // under -race, os.Exit would add a second to every task
 	}
 }
 
