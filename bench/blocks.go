@@ -27,6 +27,7 @@ func blockLatency(b *bench) {
 	bed := testbed.New(b)
 	bed.AddToPath("node")
 	client := bed.Connect(nil)
+	noted("`echo` at the same pace, which starts no process", "ms", medians(11, paced(func() { client.Action("echo", nil) }))[0])
 	for _, script := range []struct{ name, interpreter, file, source string }{
 		{"Node", "node", "index.js", `console.log(JSON.stringify(JSON.parse(require("fs").readFileSync(0)).params))`},
 		{"Python", "python3", "main.py", "import json, sys\nprint(json.dumps(json.load(sys.stdin)['params']))"},

@@ -64,7 +64,7 @@ export function shell(signal) {
       workspacePicker(signal),
       h("nav", { "aria-label": "Panels" }, links),
       h("footer", {},
-        h("span", { class: "who", title: `Errandry ${viewer.version}` }, viewer.person === "local" ? "This machine" : viewer.person),
+        h("span", { class: "who", title: `Errandry ${viewer.version}` }, viewer.person === "local" ? "Local" : viewer.person),
         button("Sign out", { icon: "leave", kind: "quiet" }, signOut))),
     offlineBanner(signal),
     main);
