@@ -149,18 +149,31 @@ func (tab *Tab) Loses(selector, text string) {
 }
 
 // Click waits for a matching element that has the text and is enabled, and
-// clicks it once it has stopped moving.
+// clicks it once it has stopped moving. If it moves again just then, the click
+// is kept from whatever it hits instead, and is made again.
 func (tab *Tab) Click(selector, text string) {
+	tab.t.Helper()
+	testbed.Eventually(tab.t, "a click lands on "+text, func() bool { return tab.tryClick(selector, text) })
+}
+
+func (tab *Tab) tryClick(selector, text string) (landed bool) {
 	tab.t.Helper()
 	tab.Until(`(selector, text) => {
 		const target = [...document.querySelectorAll(selector)].find(e => e.checkVisibility() && e.innerText.includes(text) && !e.matches(":disabled, [aria-busy]"))
 		target?.scrollIntoView({block: "center"})
 		const box = target?.getBoundingClientRect(), before = String(window.aim)
+		window.aimedAt = target
 		window.aim = box && [box.x + box.width / 2, box.y + box.height / 2]
 		return box && before === String(aim) && target.contains(document.elementFromPoint(...aim))
 	}`, selector, text)
-	aim := Call[[2]float64](tab, `() => [aim, aim = null][0]`)
+	aim := Call[[2]float64](tab, `() => {
+		window.missed = true
+		window.judgeClick ??= event => (missed = !aimedAt.contains(event.target)) && (event.preventDefault(), event.stopPropagation())
+		addEventListener("click", judgeClick, {capture: true, once: true})
+		return [aim, aim = null][0]
+	}`)
 	tab.do(chromedp.MouseClickXY(aim[0], aim[1]))
+	return Call[bool](tab, `() => !window.missed`)
 }
 
 // Type puts the focus in a field, and types.
