@@ -45,7 +45,8 @@ func TestOnlyTheUsersOwnProgramsRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for command, want := range map[string]string{"status --short": "M a", "diff HEAD": "+2", "log -p": "+1", "update-index a b": ""} {
+	for _, step := range [][2]string{{"status --short", "M a"}, {"diff HEAD", "+2"}, {"log -p", "+1"}, {"update-index a b", ""}} {
+		command, want := step[0], step[1]
 		if out, err := repo.Run(t.Context(), strings.Fields(command)...); err != nil || !strings.Contains(string(out), want) {
 			t.Errorf("git %s = %q, %v; want %q in it", command, out, err, want)
 		}
