@@ -1,10 +1,11 @@
 //go:build release
 
-// Package packaging tests what a release ships. It compiles everything afresh,
-// so it runs only when asked: go test -tags release ./packaging
+// Package packaging tests what a release ships. It builds from a clone of the last
+// commit, so it runs only when asked: go test -tags release ./packaging
 package packaging
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,6 +70,7 @@ func TestRelease(t *testing.T) {
 	testbed.Must(t, err)
 	if os.Getenv("ERRANDRY_ALL_TARGETS") == "" {
 		settings = regexp.MustCompile(`targets: .*`).ReplaceAll(settings, []byte("targets: ["+target+"]"))
+		settings = bytes.Replace(settings, []byte("-trimpath"), nil, 1) // with it, every library is compiled again
 	}
 	testbed.Must(t, os.WriteFile(config, settings, 0o600))
 	run(t, dir, "git", "tag", tag)
