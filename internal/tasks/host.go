@@ -87,8 +87,7 @@ func (r *run) Ask(ctx context.Context, consent adapters.Consent) error {
 	if granted(r.scope, consent) {
 		return nil
 	}
-	consent = spelled(consent)
-	consent.Summary, consent.Detail = r.secrets.Mask(consent.Summary), r.secrets.Mask(consent.Detail)
+	consent = masked(consent, &r.secrets)
 	var id string
 	err := r.update(func(c *Change) error {
 		id = c.ask(consent, r.scope.Snapshot.Config)

@@ -9,10 +9,17 @@ import (
 	"errandry/internal/scrub"
 )
 
+// masked comes before spelled, whose cut could leave half of a secret that no mask would find.
+func masked(consent adapters.Consent, secrets *scrub.Secrets) adapters.Consent {
+	consent.Summary, consent.Detail = secrets.Mask(consent.Summary), secrets.Mask(consent.Detail)
+	consent.Input = json.RawMessage(secrets.Mask(string(plainjson.Unescape(consent.Input))))
+	return consent
+}
+
 // spelled writes a consent's input into its words. An input can be large, so
 // this waits until someone is to be asked.
 func spelled(consent adapters.Consent) adapters.Consent {
-	if consent.Input == nil {
+	if len(consent.Input) == 0 {
 		return consent
 	}
 	input := plainjson.Unescape(consent.Input) // so that a person reads "rm" where the script will
