@@ -124,18 +124,13 @@ func shaped(name string, doc json.RawMessage, opening byte, kind string) (json.R
 
 // depth measures the nesting of a valid document.
 func depth(doc []byte) (deepest int) {
-	level, quoted := 0, false
-	for i := 0; i < len(doc); i++ {
-		switch char := doc[i]; {
-		case char == '\\':
-			i++
-		case char == '"':
-			quoted = !quoted
-		case quoted:
-		case char == '{' || char == '[':
+	level := 0
+	for token := range scrub.Tokens(doc) {
+		switch token[0] {
+		case '{', '[':
 			level++
 			deepest = max(deepest, level)
-		case char == '}' || char == ']':
+		case '}', ']':
 			level--
 		}
 	}

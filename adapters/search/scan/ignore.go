@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"errandry/internal/git"
-
 	"github.com/bmatcuk/doublestar/v4"
+
+	"errandry/internal/git"
 )
 
 // ignoreFiles are read in each folder. A later one overrules an earlier one.
