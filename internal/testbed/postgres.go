@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -27,16 +28,25 @@ func StartPostgres(t T) *Postgres {
 	if os.Geteuid() == 0 {
 		Must(t, exec.Command("chown", "postgres", dir).Run())
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	port := listener.Addr().(*net.TCPAddr).Port
-	Must(t, listener.Close())
+	port := freePort(t)
 
 	p := &Postgres{URL: fmt.Sprintf("postgres://errandry@127.0.0.1:%d/postgres?sslmode=disable", port), t: t, dir: dir}
 	p.run("initdb", "--no-sync", "--auth=trust", "--username=errandry", "--encoding=UTF8")
 	p.run("pg_ctl", "start", "--log=log", "-o", fmt.Sprintf("-c listen_addresses=127.0.0.1 -c port=%d -c unix_socket_directories= -c max_connections=200", port))
 	t.Cleanup(func() { p.run("pg_ctl", "stop", "--mode=immediate") })
 	return p
+}
+
+// freePort picks from below the ports that the system hands out, since one of
+// those could go to another test before the server has started, or restarted.
+func freePort(t T) (port int) {
+	t.Helper()
+	Eventually(t, "a port is free", func() bool {
+		port = 10_000 + rand.IntN(22_000)
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		return err == nil && listener.Close() == nil
+	})
+	return port
 }
 
 // Crash restarts the server without a clean shutdown.
@@ -51,6 +61,7 @@ func (p *Postgres) run(program string, args ...string) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = p.dir, []string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8"}
 	if output, err := cmd.CombinedOutput(); err != nil {
-		p.t.Fatalf("%s: %v\n%s", program, err, output)
+		log, _ := os.ReadFile(filepath.Join(p.dir, "log"))
+		p.t.Fatalf("%s: %v\n%s%s", program, err, output, log)
 	}
 }
